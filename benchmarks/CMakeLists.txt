@@ -1,0 +1,17 @@
+set(BENCHMARK_ENABLE_TESTING OFF)
+set(BENCHMARK_ENABLE_INSTALL OFF)
+gpuml_find_or_fetch(benchmark 1.8 https://github.com/google/benchmark/archive/refs/tags/v1.8.5.tar.gz)
+
+file(GLOB sources CONFIGURE_DEPENDS */*_bench.cpp */*_bench.cu)
+add_executable(gpuml_bench main.cpp ${sources})
+target_include_directories(gpuml_bench PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(gpuml_bench PRIVATE gpuml_instances benchmark::benchmark)
+
+# LIBSVM is the CPU executor's peer, where it is installed.
+find_path(LIBSVM_INCLUDE_DIR libsvm/svm.h)
+find_library(LIBSVM_LIBRARY svm)
+if(LIBSVM_INCLUDE_DIR AND LIBSVM_LIBRARY)
+  target_sources(gpuml_bench PRIVATE svm/libsvm_peer.cpp)
+  target_include_directories(gpuml_bench SYSTEM PRIVATE ${LIBSVM_INCLUDE_DIR})
+  target_link_libraries(gpuml_bench PRIVATE ${LIBSVM_LIBRARY})
+endif()

@@ -1,0 +1,46 @@
+# Settings for the project's own programs. None of this reaches a consumer.
+
+option(GPUML_WERROR "Treat warnings as errors" OFF)
+
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # The cards in this machine, or with none the architecture that gpuml is tuned on.
+  execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader OUTPUT_VARIABLE cards ERROR_QUIET)
+  string(REGEX MATCHALL "[0-9]+\\.[0-9]" cards "${cards}")
+  list(TRANSFORM cards REPLACE "\\." "")
+  list(REMOVE_DUPLICATES cards)
+  if(NOT cards)
+    set(cards 90)
+  endif()
+  set(CMAKE_CUDA_ARCHITECTURES ${cards} CACHE STRING "CUDA architectures")
+endif()
+enable_language(CUDA)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+add_library(gpuml_warnings INTERFACE)
+target_compile_options(gpuml_warnings INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Wall -Wextra -Wpedantic>
+                                                $<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>)
+if(GPUML_WERROR)
+  target_compile_options(gpuml_warnings INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-Werror>
+                                                  $<$<COMPILE_LANGUAGE:CUDA>:-Werror=all-warnings>)
+endif()
+
+# The templates for the built-in kernels, compiled once for the tests, the benchmarks and the command.
+file(GLOB instance_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/instances/*.cu)
+add_library(gpuml_instances OBJECT ${instance_sources})
+target_include_directories(gpuml_instances PUBLIC ${PROJECT_SOURCE_DIR}/cmake/instances)
+target_link_libraries(gpuml_instances PUBLIC gpuml::gpuml gpuml_warnings)
+
+# Uses the installed package if there is one, and otherwise builds a pinned release.
+macro(gpuml_find_or_fetch package version url)
+  find_package(${package} ${version} QUIET)
+  if(${package}_FOUND)
+    message(STATUS "Using ${package} from ${${package}_DIR}")
+  else()
+    message(STATUS "${package} ${version} is not installed: downloading ${url}")
+    include(FetchContent)
+    FetchContent_Declare(${package} URL ${url} DOWNLOAD_EXTRACT_TIMESTAMP ON SYSTEM)
+    FetchContent_MakeAvailable(${package})
+  endif()
+endmacro()

@@ -1,0 +1,16 @@
+include(CMakeFindDependencyMacro)
+find_dependency(CUDAToolkit 12.4)
+find_dependency(Threads)
+
+if(NOT TARGET gpuml::gpuml)
+  include(${CMAKE_CURRENT_LIST_DIR}/gpumlTargets.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/gpumlLanguage.cmake)
+  gpuml_require_cuda_20(gpuml::gpuml)
+endif()
+
+foreach(component IN LISTS gpuml_FIND_COMPONENTS)
+  if(gpuml_FIND_REQUIRED_${component} AND NOT TARGET gpuml::${component})
+    set(gpuml_FOUND FALSE)
+    set(gpuml_NOT_FOUND_MESSAGE "this installation of gpuml has no component ${component}")
+  endif()
+endforeach()

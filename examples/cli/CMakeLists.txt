@@ -1,0 +1,7 @@
+add_executable(gpuml_cli main.cpp svm_predict.cu)
+set_target_properties(gpuml_cli PROPERTIES OUTPUT_NAME gpuml)
+target_link_libraries(gpuml_cli PRIVATE gpuml_instances)
+
+if(GPUML_INSTALL)
+  install(TARGETS gpuml_cli)
+endif()

@@ -1,0 +1,140 @@
+// A command line parser that takes LIBSVM's flags, such as `-w-1 3`, as well as long options.
+#pragma once
+
+#include <gpuml/core/error.hpp>
+#include <gpuml/io/detail/numbers.hpp>
+
+#include <functional>
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+namespace gpuml::cli {
+
+using detail::concat;
+using detail::require;
+
+/// Its message is the help text.
+struct help_requested : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The text that follows an option.
+struct option_value {
+  std::string option;
+  std::vector<std::string> words;
+
+  [[nodiscard]] const std::string& text() const { return words[0]; }
+
+  template <class T>
+  [[nodiscard]] T number(std::size_t word = 0) const {
+    const std::optional<T> value = io::detail::to_number<T>(words[word]);
+    if (!value || !detail::is_finite(static_cast<double>(*value))) refuse(std::is_integral_v<T> ? "an integer" : "a finite number");
+    return *value;
+  }
+
+  /// The place of the value among `choices`.
+  [[nodiscard]] int choice(std::initializer_list<const char*> choices) const {
+    std::string listed;
+    int place = 0;
+    for (const char* candidate : choices) {
+      if (text() == candidate) return place;
+      detail::append(listed, place++ == 0 ? "one of " : ", ", candidate);
+    }
+    refuse(listed);
+  }
+
+  [[nodiscard]] std::vector<std::string> list() const {
+    std::vector<std::string> items(1);
+    for (const char c : text()) {
+      if (c == ',') {
+        items.emplace_back();
+      } else {
+        items.back() += c;
+      }
+    }
+    return items;
+  }
+
+  [[noreturn]] void refuse(const std::string& expected) const {
+    std::string found;
+    for (const std::string& word : words) detail::append(found, found.empty() ? "" : " ", word);
+    throw invalid_argument{concat(option, " takes ", expected, ", not ", io::detail::in_quotes(found))};
+  }
+};
+
+class arguments {
+ public:
+  using handler = std::function<void(const option_value&)>;
+
+  arguments(std::string command, std::vector<std::string> words)
+      : command_(std::move(command)), words_(std::move(words)) {}
+
+  /// `form` is the option and a placeholder for each value, as in "-y LOWER UPPER". An option that ends in
+  /// capitals, as "-wLABEL" does, matches any word that starts like it.
+  void option(const std::string& form, const std::string& help, handler take) {
+    std::size_t values = 0;
+    for (const char c : form) values += c == ' ' ? 1 : 0;
+    const std::size_t end = form.find_first_of(" ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    options_.push_back({form.substr(0, end), end != std::string::npos && form[end] != ' ', values, std::move(take)});
+    constexpr std::size_t column = 28;
+    detail::append(help_, "  ", form, std::string(column - detail::lesser(column - 2, form.size()), ' '), help, '\n');
+  }
+
+  /// Runs the options' handlers, and returns the other words. `operands` names them, as in "DATA [MODEL]".
+  std::vector<std::string> parse(const std::string& operands) {
+    const std::string usage = concat("Usage: gpuml ", command_, " [options] ", operands, '\n');
+    std::vector<std::string> found;
+    bool options_ended = false;
+    for (std::size_t next = 0; next < words_.size();) {
+      const std::string& word = words_[next++];
+      if (options_ended || word.size() < 2 || word[0] != '-') {
+        found.push_back(word);
+      } else if (word == "--") {
+        options_ended = true;
+      } else if (word == "--help") {
+        throw help_requested{concat(usage, "\nOptions:\n", help_)};
+      } else {
+        take_option(word, next);
+      }
+    }
+    std::size_t most = 1;
+    std::size_t optional = 0;
+    for (const char c : operands) {
+      most += c == ' ' ? 1 : 0;
+      optional += c == '[' ? 1 : 0;
+    }
+    require(found.size() <= most && found.size() + optional >= most, "expected ", operands, ", but found ", found.size(),
+            " file names\n", usage, "--help lists the options.");
+    return found;
+  }
+
+ private:
+  struct entry {
+    std::string name;
+    bool is_prefix;
+    std::size_t values;
+    handler take;
+  };
+
+  void take_option(const std::string& word, std::size_t& next) {
+    const std::size_t equals = word.starts_with("--") ? word.find('=') : std::string::npos;
+    option_value value{word.substr(0, equals), {}};
+    if (equals != std::string::npos) value.words.push_back(word.substr(equals + 1));
+    for (const entry& known : options_) {
+      if (known.is_prefix ? !value.option.starts_with(known.name) : value.option != known.name) continue;
+      while (value.words.size() < known.values && next < words_.size()) value.words.push_back(words_[next++]);
+      require(value.words.size() == known.values, value.option, " takes ", known.values, known.values == 1 ? " value" : " values");
+      known.take(value);
+      return;
+    }
+    throw invalid_argument{concat(command_, " has no option ", value.option, "; --help lists them")};
+  }
+
+  std::string command_;
+  std::vector<std::string> words_;
+  std::vector<entry> options_;
+  std::string help_;
+};
+
+}  // namespace gpuml::cli

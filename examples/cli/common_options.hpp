@@ -1,0 +1,96 @@
+// The options that subcommands share: where to run, and how to read a table.
+#pragma once
+
+#include "arguments.hpp"
+
+#include <gpuml/core/cpu.hpp>
+#include <gpuml/core/gpu.hpp>
+#include <gpuml/core/precision.hpp>
+#include <gpuml/io/dataset.hpp>
+
+#include <optional>
+
+namespace gpuml::cli {
+
+/// A size such as 512M, 1.5G or 64MiB. The units are powers of 1024.
+inline std::size_t parse_bytes(const option_value& value) {
+  std::string_view text = value.text();
+  if (text.ends_with('B') || text.ends_with('b')) text.remove_suffix(text.ends_with("iB") ? 2 : 1);
+  const std::size_t unit = text.empty() ? std::string_view::npos : std::string_view{"KkMmGgTt"}.find(text.back());
+  if (unit != std::string_view::npos) text.remove_suffix(1);
+  const std::size_t multiple = unit == std::string_view::npos ? 1 : 1_KiB << (10 * (unit / 2));
+  const double bytes = io::detail::to_number<double>(text).value_or(0) * static_cast<double>(multiple);
+  if (!detail::is_finite(bytes) || bytes < 1 || bytes > 1e18) value.refuse("a size such as 512M or 2G");
+  return static_cast<std::size_t>(bytes);
+}
+
+class device_options {
+ public:
+  explicit device_options(arguments& args) {
+    args.option("--device WHERE", "auto (default), cpu, gpu or gpu:N", [this](const option_value& value) { choose(value); });
+    args.option("--memory-budget SIZE", "the most working memory to use, such as 512M",
+                [this](const option_value& value) { budget_ = parse_bytes(value); });
+    args.option("--threads N", "host threads (default: OMP_NUM_THREADS, else every core)", [this](const option_value& value) {
+      threads_ = value.number<int>();
+      if (threads_ < 1) value.refuse("a positive integer");
+    });
+  }
+
+  [[nodiscard]] int threads() const { return threads_; }
+
+  /// Calls `work(executor)`. `operations` is a rough count of the job's arithmetic.
+  template <class Work>
+  void run(double operations, const Work& work) const {
+    // What one core does in the time that CUDA takes to start.
+    constexpr double start_up_operations = 5e9;
+    const cpu host{{.threads = threads_, .memory_budget = budget_}};
+    if (!use_gpu_.value_or(!use_gpu_ && operations > start_up_operations * host.threads() && gpu::count() > 0)) {
+      work(host);
+      return;
+    }
+    require(gpu::count() > 0, "--device gpu: no GPU is available");
+    work(gpu{{.memory_budget = budget_, .device = device_, .threads = threads_}});
+  }
+
+ private:
+  void choose(const option_value& value) {
+    const std::string& text = value.text();
+    device_ = text.starts_with("gpu:") ? io::detail::to_number<int>(text.substr(4)).value_or(-1) : 0;
+    if (device_ < 0 || (text != "auto" && text != "cpu" && text != "gpu" && !text.starts_with("gpu:"))) {
+      value.refuse("auto, cpu, gpu, or gpu:N for one card");
+    }
+    use_gpu_ = text == "auto" ? std::nullopt : std::optional{text != "cpu"};
+  }
+
+  std::optional<bool> use_gpu_;
+  int device_ = 0;
+  int threads_ = 0;
+  std::size_t budget_ = 0;
+};
+
+inline void add_precision_option(arguments& args, const char* help, std::optional<precision>& chosen) {
+  args.option("--precision P", help, [&chosen](const option_value& value) {
+    chosen = static_cast<precision>(value.choice({"f64", "f32", "fast"}));
+  });
+}
+
+inline void add_table_options(arguments& args, io::read_options& options) {
+  args.option("--label NAME", "CSV, .npy: the label column's name or number, or none",
+              [&options](const option_value& value) { options.label = value.text(); });
+  args.option("--columns A,B,...", "CSV, .npy: the feature columns, in order",
+              [&options](const option_value& value) { options.columns = value.list(); });
+  args.option("--header yes|no", "CSV: whether there is a header",
+              [&options](const option_value& value) { options.header = value.choice({"no", "yes"}) == 1; });
+  args.option("--delimiter C", "CSV: the character between fields, or tab", [&options](const option_value& value) {
+    if (value.text().size() != 1 && value.text() != "tab") value.refuse("one character, or tab");
+    options.delimiter = value.text() == "tab" ? '\t' : value.text()[0];
+  });
+  args.option("--decimal-mark C", "CSV: . or ,",
+              [&options](const option_value& value) { options.decimal_mark = value.choice({".", ","}) == 0 ? '.' : ','; });
+}
+
+/// "-" is standard input.
+inline std::string input_path(const std::string& name) { return name == "-" ? "/dev/stdin" : name; }
+inline std::string output_path(const std::string& name) { return name == "-" ? "/dev/stdout" : name; }
+
+}  // namespace gpuml::cli

@@ -1,0 +1,70 @@
+// What the command shows: results on standard output, and progress on a terminal.
+#pragma once
+
+#include <gpuml/core/progress.hpp>
+
+#include <unistd.h>
+#include <chrono>
+#include <cstdio>
+
+namespace gpuml::cli {
+
+/// printf's `%g`.
+inline detail::with_digits brief(double value) { return {value, 6}; }
+
+/// printf's `%.17g`.
+inline detail::with_digits exact(double value) { return {value, 17}; }
+
+template <class... Parts>
+void print(const Parts&... parts) {
+  const std::string text = detail::concat(parts...);
+  std::fwrite(text.data(), 1, text.size(), stdout);
+}
+
+template <class... Parts>
+void warn(const Parts&... parts) {
+  std::fputs(detail::concat("gpuml: warning: ", parts..., '\n').c_str(), stderr);
+}
+
+/// One line on standard error, if that is a terminal and the work lasts. It is wiped at the end.
+class progress_line {
+ public:
+  progress_line(const char* activity, bool quiet) : activity_(activity), enabled_(!quiet && isatty(STDERR_FILENO) != 0) {}
+  progress_line(const progress_line&) = delete;
+  progress_line& operator=(const progress_line&) = delete;
+  ~progress_line() {
+    if (shown_) std::fputs("\r\033[K", stderr);
+  }
+
+  void show(const progress& now) {
+    if (!enabled_ || clock::now() - last_ < std::chrono::milliseconds{200}) return;
+    last_ = clock::now();
+    shown_ = true;
+    if (now.total <= 0) {
+      std::fprintf(stderr, "\r\033[K%s: %ld MiB", activity_, now.done >> 20);
+      return;
+    }
+    constexpr index_t width = 40;
+    const double share = detail::lesser(1., static_cast<double>(now.done) / static_cast<double>(now.total));
+    std::string bar(static_cast<std::size_t>(share * width), '#');
+    bar.resize(width, '.');
+    std::fprintf(stderr, "\r\033[K%s [%s] %3.0f%%", activity_, bar.c_str(), 100 * share);
+  }
+
+  progress_callback callback() {
+    return [this](const progress& now) {
+      show(now);
+      return true;
+    };
+  }
+
+ private:
+  using clock = std::chrono::steady_clock;
+
+  const char* activity_;
+  bool enabled_;
+  bool shown_ = false;
+  clock::time_point last_ = clock::now();
+};
+
+}  // namespace gpuml::cli

@@ -1,0 +1,75 @@
+// The gpuml command: finds the subcommand, and turns exceptions into messages.
+#include "commands.hpp"
+
+#include <array>
+#include <csignal>
+#include <cstdio>
+
+namespace gpuml::cli {
+namespace {
+
+struct command {
+  const char* name;
+  const char* summary;
+  void (*run)(arguments&);
+};
+
+constexpr std::array commands{
+    command{"svm-predict", "score a data file with an SVM model", svm_predict},
+};
+
+const command* find_command(std::string_view name) {
+  for (const command& candidate : commands) {
+    if (name == candidate.name) return &candidate;
+  }
+  return nullptr;
+}
+
+void print_usage(std::FILE* to) {
+  std::fputs("Usage: gpuml COMMAND [options] ...\n\nCommands:\n", to);
+  for (const command& each : commands) std::fprintf(to, "  %-14s%s\n", each.name, each.summary);
+  std::fputs("\n'gpuml COMMAND --help' lists a command's options.\n", to);
+}
+
+int run(std::vector<std::string> words) {
+  // Called through a link such as svm-predict, the program is that subcommand.
+  const command* chosen = find_command(words[0].substr(words[0].rfind('/') + 1));
+  words.erase(words.begin());
+  if (chosen == nullptr) {
+    const std::string first = words.empty() ? "" : words[0];
+    if (first == "--version") {
+      std::printf("gpuml %d.%d.%d\n", GPUML_VERSION_MAJOR, GPUML_VERSION_MINOR, GPUML_VERSION_PATCH);
+      return 0;
+    }
+    const bool wants_help = first == "--help" || first == "-h" || first == "help";
+    chosen = find_command(first);
+    if (chosen == nullptr) {
+      if (!wants_help && !first.empty()) std::fprintf(stderr, "gpuml: there is no command '%s'\n\n", first.c_str());
+      print_usage(wants_help ? stdout : stderr);
+      return wants_help ? 0 : 1;
+    }
+    words.erase(words.begin());
+  }
+  arguments args{chosen->name, std::move(words)};
+  try {
+    chosen->run(args);
+  } catch (const help_requested& help) {
+    std::fputs(help.what(), stdout);
+  }
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw io_error{"cannot write to standard output"};
+  return 0;
+}
+
+}  // namespace
+}  // namespace gpuml::cli
+
+int main(int argc, char** argv) try {
+  std::signal(SIGXFSZ, SIG_IGN);  // a file size limit is then an ordinary write error
+  return gpuml::cli::run({argv, argv + argc});
+} catch (const std::bad_alloc&) {
+  std::fputs("gpuml: out of memory\n", stderr);
+  return 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "gpuml: %s\n", error.what());
+  return 1;
+}

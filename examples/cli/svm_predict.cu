@@ -1,0 +1,178 @@
+// gpuml svm-predict: LIBSVM's flags, output file and result lines, a block of rows at a time.
+#include "commands.hpp"
+#include "common_options.hpp"
+#include "console.hpp"
+
+#include <instances.cuh>
+
+namespace gpuml::cli {
+namespace {
+
+struct settings {
+  bool probabilities = false;
+  bool decision_values = false;
+  bool quiet = false;
+  std::optional<precision> accuracy;
+  std::optional<svm::scaling_ranges> ranges;
+};
+
+class prediction_run {
+ public:
+  prediction_run(const settings& chosen, const svm::model& model, std::string data_path, const io::read_options& reading)
+      : settings_(chosen), model_(model), data_path_(std::move(data_path)), reader_(data_path_, reading),
+        threads_(reading.threads), more_(reader_.next()) {
+    if (chosen.probabilities) extra_count_ = is_regression(model.type) ? 0 : model.probability_count();
+    if (chosen.decision_values) extra_count_ = model.decision_count();
+  }
+
+  /// The whole job's arithmetic, judged by the first block.
+  [[nodiscard]] double operations() const {
+    const progress read = reader_.position();
+    const double blocks = static_cast<double>(detail::greater(read.total, read.done)) / static_cast<double>(read.done + 1);
+    const matrix_view vectors = model_.support_vectors;
+    const index_t per_row = svm::detail::is_linear(model_.kernel) ? 0 : vectors.entries + 8 * vectors.rows;
+    return blocks * static_cast<double>(reader_.rows().rows) * static_cast<double>(per_row);
+  }
+
+  template <class Executor>
+  void write(const Executor& exec, io::output_file& output) {
+    // Labels are the same at f32, but printed reals would differ from LIBSVM's in their last digits.
+    const bool prints_reals = extra_count_ > 0 || is_regression(model_.type);
+    const svm::scorer scorer{exec, model_, {settings_.accuracy.value_or(prints_reals ? precision::f64 : precision::f32)}};
+    progress_line line{"scoring", settings_.quiet};
+    output.write(header());
+    for (; more_; more_ = reader_.next()) {
+      const index_t step = 1 + (index_t{1} << 21) / (1 + extra_count_);
+      for (index_t first = 0; first < reader_.rows().rows; first += step) {
+        score(scorer, reader_.rows().slice(first, detail::lesser(step, reader_.rows().rows - first)));
+        write_rows(output);
+        for (std::size_t i = 0; reader_.has_labels() && i < labels_.size(); ++i) {
+          agreement_.add(labels_[i], scaled_target(reader_.labels()[first + i]));
+        }
+      }
+      line.show(reader_.position());
+    }
+  }
+
+  void print_results() const {
+    if (!reader_.has_labels()) return;
+    if (is_regression(model_.type)) {
+      print("Mean squared error = ", brief(agreement_.mean_squared_error()), " (regression)\n",
+            "Squared correlation coefficient = ", brief(agreement_.squared_correlation()), " (regression)\n");
+    } else {
+      print("Accuracy = ", brief(agreement_.accuracy() * 100), "% (", agreement_.matches(), "/", agreement_.count(),
+            ") (classification)\n");
+    }
+  }
+
+ private:
+  [[nodiscard]] std::string header() const {
+    if (!settings_.probabilities || is_regression(model_.type)) return "";
+    if (model_.type == svm::model_type::one_class) return "label normal outlier\n";
+    std::string text = "labels";
+    for (const int label : model_.labels) detail::append(text, ' ', label);
+    return text + '\n';
+  }
+
+  [[nodiscard]] double scaled_target(double label) const {
+    if (!settings_.ranges || !settings_.ranges->target) return label;
+    return rescale(label, settings_.ranges->target->observed, settings_.ranges->target->scaled);
+  }
+
+  template <class Scorer>
+  void score(const Scorer& scorer, const matrix_view& rows) {
+    labels_.resize(rows.rows);
+    extras_.resize(rows.rows * extra_count_);
+    svm::outputs out{.labels = labels_};
+    if (extra_count_ > 0) (settings_.probabilities ? out.probabilities : out.decision_values) = extras_;
+    try {
+      scorer.predict(rows, out);
+    } catch (const row_error& bad) {
+      throw parse_error{data_path_, concat("row ", rows_done_ + bad.row() + 1, " (counting from 1) ", bad.problem())};
+    }
+    rows_done_ += rows.rows;
+  }
+
+  void append_row(std::string& text, index_t row) const {
+    if (is_regression(model_.type)) {
+      detail::append(text, exact(labels_[row]));
+    } else {
+      detail::append(text, static_cast<int>(labels_[row]));
+    }
+    for (index_t i = row * extra_count_; i < (row + 1) * extra_count_; ++i) {
+      detail::append(text, ' ', settings_.probabilities ? brief(extras_[i]) : exact(extras_[i]));
+    }
+    text += '\n';
+  }
+
+  void write_rows(io::output_file& output) {
+    constexpr index_t rows_per_task = 8192;
+    std::vector<std::string> texts(detail::ceil_div(std::ssize(labels_), rows_per_task));
+    threads_.run(std::ssize(texts), [&](index_t task) {
+      std::string text;
+      const index_t last = detail::lesser(std::ssize(labels_), (task + 1) * rows_per_task);
+      for (index_t row = task * rows_per_task; row < last; ++row) append_row(text, row);
+      texts[task] = std::move(text);
+    });
+    for (const std::string& text : texts) output.write(text);
+  }
+
+  const settings& settings_;
+  const svm::model& model_;
+  std::string data_path_;
+  io::data_reader reader_;
+  detail::thread_pool threads_;
+  bool more_;
+  index_t extra_count_ = 0;  ///< The values after the label on each line.
+  index_t rows_done_ = 0;
+  std::vector<double> labels_;
+  std::vector<double> extras_;
+  agreement agreement_;
+};
+
+/// Checks `-b` against the model, and prints what LIBSVM prints about it.
+void announce_probabilities(const settings& chosen, const svm::model& model) {
+  const bool supported = !model.platt.empty() || !model.density_marks.empty() || model.laplace_scale;
+  require(!chosen.probabilities || supported || model.decision_count() == 0,
+          "-b 1: the model does not support probability estimates; train it with -b 1");
+  if (chosen.quiet || !supported) return;
+  if (!chosen.probabilities) {
+    print("Model supports probability estimates, but disabled in prediction.\n");
+  } else if (model.laplace_scale) {
+    print("Prob. model for test data: target value = predicted value + z,\n",
+          "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma=", brief(*model.laplace_scale), '\n');
+  }
+}
+
+}  // namespace
+
+void svm_predict(arguments& args) {
+  settings chosen;
+  io::read_options reading;
+  args.option("-b 0|1", "write probability estimates (default 0)",
+              [&](const option_value& value) { chosen.probabilities = value.choice({"0", "1"}) == 1; });
+  args.option("-q", "print nothing", [&](const option_value&) { chosen.quiet = true; });
+  args.option("--decision-values", "write the decision values after each label",
+              [&](const option_value&) { chosen.decision_values = true; });
+  args.option("--range FILE", "scale the rows first, by a range file of svm-scale",
+              [&](const option_value& value) { chosen.ranges = svm::load_ranges(value.text()); });
+  add_precision_option(args, "f64, f32 or fast (default: f32 for labels, f64 for real numbers)", chosen.accuracy);
+  add_table_options(args, reading);
+  const device_options device{args};
+  const std::vector<std::string> files = args.parse("DATA MODEL OUTPUT");
+  require(!chosen.probabilities || !chosen.decision_values, "-b 1 and --decision-values cannot be combined");
+
+  svm::model model = svm::load_libsvm(files[1]);
+  if (chosen.ranges) model.scaling = chosen.ranges->to_scaling();
+  announce_probabilities(chosen, model);
+  reading.threads = device.threads();
+  reading.features = chosen.ranges ? std::ssize(model.scaling.factors) : model.feature_count();
+
+  prediction_run run{chosen, model, input_path(files[0]), reading};
+  io::output_file output{output_path(files[2])};
+  device.run(run.operations(), [&](const auto& exec) { run.write(exec, output); });
+  output.commit();
+  if (!chosen.quiet) run.print_results();
+}
+
+}  // namespace gpuml::cli

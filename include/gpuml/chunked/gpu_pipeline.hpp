@@ -1,0 +1,167 @@
+// The out-of-core pipeline on a GPU. Host threads fill a pinned slot while earlier chunks are uploaded,
+// computed on the executor's stream, and downloaded. Arrays that are on the device already stay where they are.
+#pragma once
+
+#include <gpuml/chunked/compact.hpp>
+#include <gpuml/chunked/cpu_pipeline.hpp>
+#include <gpuml/core/gpu.hpp>
+
+namespace gpuml::detail {
+
+/// Whether the matrix is in the device's memory. Its arrays must all be on one side.
+inline bool on_device(const gpu_state& state, const matrix_view& matrix) {
+  if (matrix.layout != layout::csr) return state.holds(matrix.values);
+  const bool held = state.holds(matrix.offsets);
+  require(matrix.entries == 0 || (state.holds(matrix.indices) == held && state.holds(matrix.values) == held),
+          "the offsets, indices and values of a CSR matrix must be all on the host or all on the device");
+  return held;
+}
+
+/// One run of a job through the slots.
+class chunk_stream {
+ public:
+  chunk_stream(const gpu& executor, staging& set, const row_job& job)
+      : state_(state_of(executor)),
+        set_(set),
+        job_(job),
+        moved_(transfers_of(state_, job)),
+        plan_(job, moved_, state_),
+        memory_(executor, static_cast<index_t>(plan_.total_bytes())),
+        // A lone chunk has nothing to overlap with, and crossing streams would only add latency.
+        upload_(plan_.depth() > 1 && moved_.rows ? set.upload.get() : state_.stream()),
+        download_(plan_.depth() > 1 && plan_.output_bytes() > 0 ? set.download.get() : state_.stream()) {
+    // The upload stream must not run ahead of the allocation, and pinned rows may still be the target of the
+    // caller's queued copies.
+    if (moved_.rows && (plan_.depth() > 1 || state_.reaches(job.rows.values))) state_.wait();
+  }
+
+  chunk_stream(const chunk_stream&) = delete;
+  chunk_stream& operator=(const chunk_stream&) = delete;
+
+  /// After a failure, nothing may still be using the slots or the caller's arrays.
+  ~chunk_stream() {
+    if (drained()) return;
+    for (cudaStream_t stream : {upload_, state_.stream(), download_}) cudaStreamSynchronize(stream);
+  }
+
+  [[nodiscard]] bool drained() const { return retired_ == submitted_; }
+  [[nodiscard]] bool full() const { return submitted_ - retired_ == plan_.depth(); }
+  [[nodiscard]] bool rows_left() const { return next_row_ < job_.rows.rows; }
+
+  void submit(const std::function<void(const chunk&)>& work) {
+    const index_t place = submitted_++ % plan_.depth();
+    staging::slot& slot = set_.slots[place];
+    std::byte* input = memory_.data() + plan_.scratch_bytes() + place * (plan_.input_bytes() + plan_.output_bytes());
+    std::byte* output = input + plan_.input_bytes();
+
+    const index_t count = plan_.rows_from(next_row_);
+    chunk piece = chunk_in_place(job_, next_row_, count, memory_.data(), plan_.max_rows());
+    in_flight_[place] = piece;
+    next_row_ += count;
+
+    if (moved_.rows) {
+      std::byte* pinned = slot.input.reserve(plan_.input_bytes());
+      const std::size_t bytes = compact_bytes(piece.rows);
+      piece.rows = compact(state_.threads(), piece.rows, pinned, input);
+      copy_async(input, pinned, bytes, upload_);
+      order_streams(upload_, slot.uploaded.get(), state_.stream());
+    }
+    arena outputs{output};
+    for (int i = 0; i < max_outputs; ++i) {
+      if (moved_.outputs[i]) piece.outputs[i] = outputs.take<std::byte>(count * job_.outputs[i].row_bytes);
+    }
+    work(piece);
+    order_streams(state_.stream(), slot.computed.get(), download_);
+    copy_async(slot.output.reserve(plan_.output_bytes()), output, outputs.used(), download_);
+    check(cudaEventRecord(slot.finished.get(), download_), "record an event");
+  }
+
+  /// Waits for the oldest chunk and delivers its outputs. Returns the rows that are done.
+  index_t retire() {
+    const index_t place = retired_ % plan_.depth();
+    staging::slot& slot = set_.slots[place];
+    const chunk& piece = in_flight_[place];
+    check(cudaEventSynchronize(slot.finished.get()), "run the queued work");
+    arena outputs{slot.output.reserve(plan_.output_bytes())};
+    for (int i = 0; i < max_outputs; ++i) {
+      if (!moved_.outputs[i]) continue;
+      const index_t bytes = piece.rows.rows * job_.outputs[i].row_bytes;
+      parallel_copy(state_.threads(), piece.outputs[i], outputs.take<std::byte>(bytes), bytes);
+    }
+    ++retired_;
+    return piece.first + piece.rows.rows;
+  }
+
+ private:
+  static transfers transfers_of(const gpu_state& state, const row_job& job) {
+    transfers moved{.rows = !on_device(state, job.rows), .depth = staging::depth};
+    for (int i = 0; i < max_outputs; ++i) {
+      moved.outputs[i] = job.outputs[i].row_bytes > 0 && !state.holds(job.outputs[i].data);
+    }
+    return moved;
+  }
+
+  gpu_state& state_;
+  staging& set_;
+  const row_job& job_;
+  transfers moved_;
+  chunk_plan plan_;
+  buffer<std::byte> memory_;
+  cudaStream_t upload_;
+  cudaStream_t download_;
+  std::array<chunk, staging::depth> in_flight_{};
+  index_t next_row_ = 0;
+  index_t submitted_ = 0;
+  index_t retired_ = 0;
+};
+
+template <>
+class pipeline<gpu> {
+ public:
+  explicit pipeline(gpu executor)
+      : executor_(std::move(executor)),
+        scope_(executor_.device()),
+        set_(state_of(executor_).shelf().borrow()),
+        flag_(new(set_->flags.reserve(sizeof(counter))) counter{0}) {}
+
+  /// Throws unless the job could run without any transfer.
+  static void require_in_place(const gpu& executor, const row_job& job) {
+    if (job.rows.rows == 0) return;
+    const gpu_state& state = state_of(executor);
+    const matrix_view& rows = job.rows;
+    for (const void* array : {rows.values, rows.offsets, static_cast<const void*>(rows.indices)}) {
+      require(array == nullptr || state.reaches(array), "an asynchronous call needs rows in device or pinned memory");
+    }
+    for (const row_output& output : job.outputs) {
+      require(output.row_bytes == 0 || state.reaches(output.data),
+              "an asynchronous call needs outputs in device or pinned memory");
+    }
+  }
+
+  /// A word, zero at first, that kernels may write and the caller may read after `run`. It is in pinned
+  /// memory, so that a run which never sets it pays for no transfer.
+  counter* flag() { return flag_; }
+
+  /// Calls `work(chunk)`, which queues kernels on the executor's stream, for each chunk of the job in order,
+  /// and waits. Stops early once the flag is set.
+  void run(const row_job& job, const std::function<void(const chunk&)>& work,
+           const progress_callback& progress = {}) {
+    if (job.rows.rows == 0) return;
+    chunk_stream chunks{executor_, *set_, job};
+    do {
+      while (chunks.rows_left() && !chunks.full() && __atomic_load_n(flag_, __ATOMIC_RELAXED) == 0) {
+        chunks.submit(work);
+      }
+      if (chunks.drained()) break;
+      report_progress(progress, chunks.retire(), job.rows.rows);
+    } while (chunks.rows_left() || !chunks.drained());
+  }
+
+ private:
+  gpu executor_;
+  device_scope scope_;
+  staging_shelf::loan set_;
+  counter* flag_;
+};
+
+}  // namespace gpuml::detail

@@ -1,0 +1,88 @@
+// The version, and the annotations that let one function serve both executors.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#define GPUML_VERSION_MAJOR 0
+#define GPUML_VERSION_MINOR 1
+#define GPUML_VERSION_PATCH 0
+
+#define GPUML_ALWAYS_INLINE __attribute__((always_inline))
+
+#ifdef __CUDACC__
+#define GPUML_HOST_DEVICE __host__ __device__
+#define GPUML_DEVICE __device__ inline GPUML_ALWAYS_INLINE
+#define GPUML_KERNEL static __global__
+#else
+#define GPUML_HOST_DEVICE
+#endif
+
+/// Marks a function that hot loops call on either executor. It is inlined even in an unoptimised build.
+#define GPUML_INLINE GPUML_HOST_DEVICE inline GPUML_ALWAYS_INLINE
+
+#ifdef __CUDA_ARCH__
+#define GPUML_UNROLL _Pragma("unroll")
+#else
+#define GPUML_UNROLL
+#endif
+
+// Whatever launches a kernel lives in the inline namespace GPUML_ABI. Its name holds the version and the
+// architecture list, so that two shared libraries in one process never bind to each other's launchers.
+#define GPUML_DETAIL_PASTE(major, minor, patch, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o, p, ...) \
+  v##major##_##minor##_##patch##_sm##a##b##c##d##e##f##g##h##i##j##k##l##m##n##o##p
+#define GPUML_DETAIL_ABI(...) GPUML_DETAIL_PASTE(__VA_ARGS__, , , , , , , , , , , , , , , , )
+#ifdef __CUDA_ARCH_LIST__
+#define GPUML_ABI \
+  GPUML_DETAIL_ABI(GPUML_VERSION_MAJOR, GPUML_VERSION_MINOR, GPUML_VERSION_PATCH, __CUDA_ARCH_LIST__)
+#else
+#define GPUML_ABI GPUML_DETAIL_ABI(GPUML_VERSION_MAJOR, GPUML_VERSION_MINOR, GPUML_VERSION_PATCH, 0)
+#endif
+
+namespace gpuml {
+
+/// Counts and offsets: rows, columns, elements.
+using index_t = std::int64_t;
+
+inline namespace literals {
+constexpr std::size_t operator""_KiB(unsigned long long count) { return count << 10U; }
+constexpr std::size_t operator""_MiB(unsigned long long count) { return count << 20U; }
+constexpr std::size_t operator""_GiB(unsigned long long count) { return count << 30U; }
+}  // namespace literals
+
+namespace detail {
+
+template <class T>
+GPUML_INLINE constexpr T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+GPUML_INLINE constexpr T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+GPUML_INLINE constexpr index_t ceil_div(index_t value, index_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+GPUML_INLINE constexpr index_t round_up(index_t value, index_t multiple) {
+  return ceil_div(value, multiple) * multiple;
+}
+
+/// The first position in [first, last) of an ascending array whose element is not below `value`.
+template <class T>
+GPUML_INLINE index_t first_not_below(const T* sorted, index_t first, index_t last, index_t value) {
+  while (first < last) {
+    const index_t middle = (first + last) >> 1;
+    if (sorted[middle] < value) {
+      first = middle + 1;
+    } else {
+      last = middle;
+    }
+  }
+  return first;
+}
+
+}  // namespace detail
+}  // namespace gpuml

@@ -1,0 +1,58 @@
+// The CPU executor.
+#pragma once
+
+#include <gpuml/core/detail/memory.hpp>
+#include <gpuml/core/detail/thread_pool.hpp>
+
+#include <cstring>
+#include <limits>
+#include <memory>
+#include <new>
+
+namespace gpuml {
+
+struct cpu_options {
+  /// 0: OMP_NUM_THREADS if it is set, else the cores that the process may use.
+  int threads = 0;
+  /// The most bytes to hold at once, models included. 0: no limit.
+  std::size_t memory_budget = 0;
+};
+
+namespace detail {
+
+class cpu_state final : public memory {
+ public:
+  explicit cpu_state(const cpu_options& options)
+      : memory(options.memory_budget > 0 ? options.memory_budget : std::numeric_limits<std::size_t>::max()),
+        threads_(options.threads) {}
+
+  thread_pool& threads() { return threads_; }
+
+  void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
+
+ private:
+  static constexpr std::align_val_t alignment{allocation_alignment};
+
+  void* acquire(std::size_t bytes) override { return ::operator new(bytes, alignment); }
+  void release(void* pointer, std::size_t /*bytes*/) noexcept override { ::operator delete(pointer, alignment); }
+
+  thread_pool threads_;
+};
+
+}  // namespace detail
+
+/// Runs work on host threads. Copies share one set of threads and one budget, and are thread-safe.
+class cpu {
+ public:
+  cpu() : cpu(cpu_options{}) {}
+  explicit cpu(const cpu_options& options) : state_(std::make_shared<detail::cpu_state>(options)) {}
+
+  [[nodiscard]] int threads() const { return state_->threads().size(); }
+  [[nodiscard]] memory_usage memory() const { return state_->usage(); }
+
+ private:
+  friend detail::access;
+  std::shared_ptr<detail::cpu_state> state_;
+};
+
+}  // namespace gpuml

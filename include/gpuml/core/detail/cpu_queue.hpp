@@ -1,0 +1,77 @@
+// The CPU executor's primitives. Drivers are written once over these and gpu_queue's, which mirror them.
+#pragma once
+
+#include <gpuml/core/cpu.hpp>
+#include <gpuml/core/detail/hot_loop.hpp>
+
+namespace gpuml::detail {
+
+/// The threads that share one item of `for_each_group`: on the CPU, just one.
+struct single_lane {
+  static constexpr int lane = 0;
+  static constexpr int size = 1;
+
+  template <class T>
+  GPUML_INLINE static T sum(T value) {
+    return value;
+  }
+  template <class T>
+  GPUML_INLINE static T max(T value) {
+    return value;
+  }
+};
+
+class cpu_queue {
+ public:
+  static constexpr bool is_gpu = false;
+
+  explicit cpu_queue(thread_pool& threads) : threads_(&threads) {}
+  explicit cpu_queue(const cpu& executor, const void* /*stream*/ = nullptr) : cpu_queue(state_of(executor).threads()) {}
+
+  [[nodiscard]] thread_pool& threads() const { return *threads_; }
+
+  /// The rows of work that keep every thread busy.
+  [[nodiscard]] index_t saturating_rows() const { return index_t{128} * threads_->size(); }
+
+  /// Calls `body(i)` for each i below `count`. `cost` is a rough count of one call's operations.
+  template <class Body>
+  void for_each(index_t count, const Body& body, index_t cost = 16) const {
+    const index_t grain = ceil_div(operations_per_task, greater<index_t>(cost, 1));
+    threads_->run(ceil_div(count, grain), [&](index_t task) {
+      optimised([&]() GPUML_ALWAYS_INLINE {
+        const Body local = body;
+        const index_t last = lesser(count, (task + 1) * grain);
+        for (index_t i = task * grain; i < last; ++i) local(i);
+      });
+    });
+  }
+
+  /// Calls `body(i, lanes)` for each i below `count`, where the lanes share about `length` elements.
+  template <class Body>
+  void for_each_group(index_t count, index_t length, const Body& body) const {
+    for_each(count, [body](index_t i) GPUML_ALWAYS_INLINE { body(i, single_lane{}); }, 4 * length + 16);
+  }
+
+  static void zero(void* memory, std::size_t bytes) {
+    if (bytes > 0) std::memset(memory, 0, bytes);
+  }
+
+  static void wait() {}
+
+ private:
+  static constexpr index_t operations_per_task = 32768;
+  thread_pool* threads_;
+};
+
+template <class Executor>
+struct queue_of;
+
+template <>
+struct queue_of<cpu> {
+  using type = cpu_queue;
+};
+
+template <class Executor>
+using queue_t = typename queue_of<Executor>::type;
+
+}  // namespace gpuml::detail

@@ -1,0 +1,132 @@
+// The GPU executor's primitives: launches on one stream. They mirror cpu_queue's.
+#pragma once
+
+#include <gpuml/core/detail/cpu_queue.hpp>
+#include <gpuml/core/gpu.hpp>
+
+#include <cuda_runtime.h>
+
+namespace gpuml::detail {
+
+inline constexpr int warp_size = 32;
+inline constexpr unsigned whole_warp = 0xffff'ffffU;
+
+/// A power-of-two run of a warp's lanes that share one item.
+struct lane_group {
+  int size;
+  int lane;
+  unsigned mask;
+
+  GPUML_DEVICE explicit lane_group(int lanes)
+      : size(lanes),
+        lane(static_cast<int>(threadIdx.x) & (lanes - 1)),
+        mask(whole_warp >> (warp_size - lanes) << (static_cast<int>(threadIdx.x) % warp_size - lane)) {}
+
+  template <class T>
+  GPUML_DEVICE T sum(T value) const {
+    for (int step = size / 2; step > 0; step /= 2) value += __shfl_xor_sync(mask, value, step);
+    return value;
+  }
+
+  template <class T>
+  GPUML_DEVICE T max(T value) const {
+    for (int step = size / 2; step > 0; step /= 2) value = greater(value, __shfl_xor_sync(mask, value, step));
+    return value;
+  }
+};
+
+/// The lanes for an item of `length` elements.
+GPUML_INLINE int lanes_for(index_t length) {
+  int lanes = 1;
+  while (lanes < warp_size && lanes < length) lanes *= 2;
+  return lanes;
+}
+
+inline namespace GPUML_ABI {
+
+inline constexpr int for_each_threads = 256;
+
+template <class Body>
+GPUML_KERNEL void __launch_bounds__(for_each_threads) for_each_kernel(index_t count, const Body body) {
+  const index_t i = index_t{blockIdx.x} * for_each_threads + threadIdx.x;
+  if (i < count) body(i);
+}
+
+template <class Body>
+GPUML_KERNEL void __launch_bounds__(for_each_threads)
+    for_each_group_kernel(index_t count, int lanes, const Body body) {
+  const index_t i = (index_t{blockIdx.x} * for_each_threads + threadIdx.x) >> (__ffs(lanes) - 1);
+  if (i < count) body(i, lane_group{lanes});
+}
+
+struct launch_shape {
+  index_t blocks;
+  int threads;
+  std::size_t shared_bytes = 0;
+};
+
+/// Keeps the executor's device current while it lives.
+class gpu_queue {
+ public:
+  static constexpr bool is_gpu = true;
+
+  explicit gpu_queue(const gpu& executor, cudaStream_t stream = nullptr)
+      : scope_(executor.device()),
+        properties_(state_of(executor).properties()),
+        stream_(stream != nullptr ? stream : executor.stream()) {}
+
+  [[nodiscard]] cudaStream_t stream() const { return stream_; }
+  [[nodiscard]] const device_properties& properties() const { return properties_; }
+
+  /// The rows of work that make a launch's last wave of blocks matter little.
+  [[nodiscard]] index_t saturating_rows() const { return index_t{4096} * properties_.multiprocessors; }
+
+  template <class... Parameters>
+  void launch(void (*kernel)(Parameters...), launch_shape shape,
+              const std::type_identity_t<Parameters>&... arguments) const {
+    if (shape.blocks == 0) return;
+    require(shape.blocks <= std::numeric_limits<int>::max(), "a launch of ", shape.blocks, " blocks is too large");
+    const auto* entry = reinterpret_cast<const void*>(kernel);
+    if (shape.shared_bytes > 32_KiB) {
+      check(cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                 static_cast<int>(shape.shared_bytes)),
+            "reserve shared memory");
+    }
+    void* pointers[] = {const_cast<Parameters*>(&arguments)...};
+    check(cudaLaunchKernel(entry, dim3(static_cast<unsigned>(shape.blocks)), dim3(shape.threads), pointers,
+                           shape.shared_bytes, stream_),
+          "launch a kernel");
+  }
+
+  template <class Body>
+  void for_each(index_t count, const Body& body, index_t /*cost*/ = 0) const {
+    launch(for_each_kernel<Body>, {ceil_div(count, for_each_threads), for_each_threads}, count, body);
+  }
+
+  template <class Body>
+  void for_each_group(index_t count, index_t length, const Body& body) const {
+    const int lanes = lanes_for(length);
+    launch(for_each_group_kernel<Body>, {ceil_div(count * lanes, for_each_threads), for_each_threads}, count,
+           lanes, body);
+  }
+
+  void zero(void* memory, std::size_t bytes) const {
+    if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes, stream_), "clear memory");
+  }
+
+  void wait() const { check(cudaStreamSynchronize(stream_), "run the queued work"); }
+
+ private:
+  device_scope scope_;
+  device_properties properties_;
+  cudaStream_t stream_;
+};
+
+}  // namespace GPUML_ABI
+
+template <>
+struct queue_of<gpu> {
+  using type = gpu_queue;
+};
+
+}  // namespace gpuml::detail

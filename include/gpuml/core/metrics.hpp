@@ -1,0 +1,43 @@
+// How well predictions match their targets.
+#pragma once
+
+#include <gpuml/core/config.hpp>
+
+namespace gpuml {
+
+/// Takes pairs one at a time, so it suits streams. Its moments are centred, and so survive large offsets.
+class agreement {
+ public:
+  void add(double predicted, double target) {
+    ++count_;
+    matches_ += predicted == target ? 1 : 0;
+    squared_error_ += (predicted - target) * (predicted - target);
+    const double predicted_step = predicted - predicted_mean_;
+    const double target_step = target - target_mean_;
+    predicted_mean_ += predicted_step / static_cast<double>(count_);
+    target_mean_ += target_step / static_cast<double>(count_);
+    predicted_spread_ += predicted_step * (predicted - predicted_mean_);
+    target_spread_ += target_step * (target - target_mean_);
+    joint_spread_ += predicted_step * (target - target_mean_);
+  }
+
+  [[nodiscard]] index_t count() const { return count_; }
+  [[nodiscard]] index_t matches() const { return matches_; }
+
+  /// From 0 to 1.
+  [[nodiscard]] double accuracy() const { return static_cast<double>(matches_) / static_cast<double>(count_); }
+  [[nodiscard]] double mean_squared_error() const { return squared_error_ / static_cast<double>(count_); }
+  [[nodiscard]] double squared_correlation() const { return joint_spread_ / predicted_spread_ * (joint_spread_ / target_spread_); }
+
+ private:
+  index_t count_ = 0;
+  index_t matches_ = 0;
+  double squared_error_ = 0;
+  double predicted_mean_ = 0;
+  double target_mean_ = 0;
+  double predicted_spread_ = 0;
+  double target_spread_ = 0;
+  double joint_spread_ = 0;
+};
+
+}  // namespace gpuml

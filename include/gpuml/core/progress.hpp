@@ -1,0 +1,25 @@
+// Progress reports, and cancelling through them.
+#pragma once
+
+#include <gpuml/core/error.hpp>
+
+#include <functional>
+
+namespace gpuml {
+
+struct progress {
+  index_t done = 0;
+  index_t total = 0;
+};
+
+/// Called on the calling thread during long work. Return false to stop the work with `gpuml::cancelled`.
+using progress_callback = std::function<bool(const progress&)>;
+
+namespace detail {
+
+inline void report_progress(const progress_callback& callback, index_t done, index_t total) {
+  if (callback && !callback({.done = done, .total = total})) throw cancelled{};
+}
+
+}  // namespace detail
+}  // namespace gpuml

@@ -1,0 +1,4 @@
+// All of gpuml.
+#pragma once
+
+#include <gpuml/svm.cuh>

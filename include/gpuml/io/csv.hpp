@@ -1,0 +1,19 @@
+// Reads a CSV table of numbers.
+#pragma once
+
+#include <gpuml/io/dataset.hpp>
+#include <gpuml/io/detail/csv_table.hpp>
+
+namespace gpuml::io {
+
+template <class T = double>
+dataset<dense_matrix<T>> read_csv(const std::string& path, const read_options& options = {}) {
+  detail::thread_pool threads{options.threads};
+  detail::text_input input{path, options.block_bytes};
+  detail::csv_table<T> table{input, options};
+  dataset<dense_matrix<T>> data;
+  while (table.read_block(threads, input, data)) detail::reserve_for_file(data.x.values, input);
+  return data;
+}
+
+}  // namespace gpuml::io

@@ -1,0 +1,143 @@
+// Streams a data file of any supported format and any size.
+#pragma once
+
+#include <gpuml/core/progress.hpp>
+#include <gpuml/io/csv.hpp>
+#include <gpuml/io/libsvm.hpp>
+#include <gpuml/io/npy.hpp>
+
+namespace gpuml::io {
+
+enum class data_format : std::uint8_t { libsvm, csv, npy };
+
+namespace detail {
+
+inline data_format detect_format(text_input& input) {
+  if (input.is_npy()) return data_format::npy;
+  while (input.lines().size() < 64_KiB && input.read_more()) {
+  }
+  std::string_view text = input.lines();
+  bool delimited = false;
+  bool has_items = false;
+  bool has_words = false;
+  for (int seen = 0; seen < 200 && !text.empty();) {
+    const std::string_view whole = text.substr(0, text.find('\n'));
+    text.remove_prefix(whole.size() + 1);
+    const std::string_view line = trimmed(whole.substr(0, whole.find('#')));
+    if (line.empty()) continue;
+    ++seen;
+    const std::size_t gap = lesser(line.find_first_of(" \t"), line.size());
+    const std::string_view rest = trimmed(line.substr(gap));
+    const std::size_t colon = rest.find_first_not_of("0123456789qid");
+    const bool item = colon != 0 && colon != std::string_view::npos && rest[colon] == ':';
+    const bool numeric = to_number<double>(line.substr(0, gap)).has_value();
+    if (item && numeric) return data_format::libsvm;
+    has_items |= item && line.find_first_of(",;|") == std::string_view::npos;
+    has_words |= seen == 1 && !numeric && line.find(':') == std::string_view::npos;
+    delimited |= !item && line.find_first_of(",;\t|") != std::string_view::npos;
+  }
+  return delimited || (has_words && !has_items) ? data_format::csv : data_format::libsvm;
+}
+
+}  // namespace detail
+
+/// Reads LIBSVM text, CSV or .npy, told apart by content, a block of rows at a time. Text may come from a pipe.
+class data_reader {
+ public:
+  explicit data_reader(const std::string& path, const read_options& options = {})
+      : threads_(options.threads), input_(path, options.block_bytes), format_(detail::detect_format(input_)),
+        block_bytes_(options.block_bytes) {
+    // A file of one number a line is LIBSVM's labels, unless the options speak of columns.
+    const bool bare = format_ == data_format::libsvm && input_.lines().find(':') == std::string_view::npos;
+    if (bare && (!options.label.empty() || options.delimiter != 0)) format_ = data_format::csv;
+    if (format_ == data_format::csv) table_ = std::make_unique<detail::csv_table<double>>(input_, options);
+    if (format_ == data_format::npy) array_ = std::make_unique<labelled_array>(path, options);
+  }
+
+  [[nodiscard]] data_format format() const { return format_; }
+
+  [[nodiscard]] bool has_labels() const {
+    if (array_) return array_->roles.label() >= 0;
+    return !table_ || table_->has_labels();
+  }
+
+  /// In bytes of text or rows of .npy. The total is -1 for a pipe.
+  [[nodiscard]] progress position() const {
+    return array_ ? progress{next_row_, array_->file.rows()} : progress{input_.bytes_read(), input_.file_size()};
+  }
+
+  /// Moves to the next block, which may have no rows. Returns false at the end of the file.
+  bool next() {
+    dense_.y.clear();
+    dense_.x.rows = 0;
+    dense_.x.values.clear();
+    if (array_) return next_of_array();
+    if (table_) {
+      const bool more = table_->read_block(threads_, input_, dense_);
+      rows_ = dense_.x;
+      return more;
+    }
+    sparse_.rows = 0;
+    sparse_.offsets.resize(1);
+    sparse_.indices.clear();
+    sparse_.values.clear();
+    const bool more = lines_.read_block(threads_, input_, sparse_, dense_.y);
+    rows_ = sparse_;
+    return more;
+  }
+
+  /// The block's rows, valid until the next call of `next`. For LIBSVM text, each index is its column.
+  [[nodiscard]] const matrix_view& rows() const { return rows_; }
+  [[nodiscard]] const std::vector<double>& labels() const { return dense_.y; }
+
+ private:
+  struct labelled_array {
+    labelled_array(const std::string& path, const read_options& options)
+        : file(path), roles(path, {}, file.rows() > 0 ? file.columns() : 0, options) {}
+
+    npy_file file;
+    detail::column_roles roles;
+  };
+
+  bool next_of_array() {
+    const npy_file& file = array_->file;
+    const std::vector<index_t>& features = array_->roles.features();
+    const index_t first = next_row_;
+    const index_t count = detail::lesser(file.rows() - first, 1 + block_bytes_ / (8 + file.columns()));
+    if (count == 0) return false;
+    next_row_ += count;
+    for (index_t row = first; has_labels() && row < next_row_; ++row) {
+      dense_.y.push_back(file.at(row, array_->roles.label()));
+      if (!detail::is_finite(dense_.y.back())) throw row_error{row, "has a label that is not finite"};
+    }
+
+    bool in_place = file.viewable() && !features.empty();
+    for (index_t i = 1; i < std::ssize(features); ++i) in_place &= features[i] == features[0] + i;
+    if (in_place) {
+      rows_ = file.view().slice(first, count);
+      rows_.values = static_cast<const char*>(rows_.values) + features[0] * rows_.column_stride * detail::size_of(rows_.type);
+      rows_.columns = std::ssize(features);
+      return true;
+    }
+    for (index_t row = first; row < next_row_; ++row) {
+      for (const index_t column : features) dense_.x.values.push_back(file.at(row, column));
+    }
+    rows_ = row_major(dense_.x.values, count, std::ssize(features));
+    return true;
+  }
+
+  detail::thread_pool threads_;
+  detail::text_input input_;
+  data_format format_;
+  index_t block_bytes_;
+  detail::libsvm_lines<double> lines_;
+  std::unique_ptr<detail::csv_table<double>> table_;
+  std::unique_ptr<labelled_array> array_;
+  index_t next_row_ = 0;
+
+  csr_matrix<double> sparse_;
+  dataset<dense_matrix<double>> dense_;
+  matrix_view rows_;
+};
+
+}  // namespace gpuml::io

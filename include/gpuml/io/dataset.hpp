@@ -1,0 +1,37 @@
+// What the readers take and return.
+#pragma once
+
+#include <gpuml/core/matrix.hpp>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gpuml::io {
+
+template <class Matrix>
+struct dataset {
+  Matrix x{};
+  std::vector<double> y{};  ///< Empty if the file has no labels.
+};
+
+/// Columns are given by name, in any case, or by number from 1.
+struct read_options {
+  /// CSV and .npy: the label column, or "none". Empty: the column named label, target, class or y; in a file
+  /// without names, the first.
+  std::string label{};
+  /// CSV: the feature columns, in the order wanted. Empty: all but the label.
+  std::vector<std::string> columns{};
+  /// CSV and .npy: the features that a model expects, if known. A file of just that width has no labels.
+  std::optional<index_t> features{};
+  /// CSV: whether there is a header. These three are worked out from the file unless they are set.
+  std::optional<bool> header{};
+  char delimiter = 0;
+  char decimal_mark = 0;
+  /// 0: as for the CPU executor.
+  int threads = 0;
+  /// How much of the file is parsed at a time.
+  index_t block_bytes = 16_MiB;
+};
+
+}  // namespace gpuml::io

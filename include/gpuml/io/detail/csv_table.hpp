@@ -1,0 +1,126 @@
+// Reads the numeric records of a CSV file, a block at a time.
+#pragma once
+
+#include <gpuml/io/detail/csv_dialect.hpp>
+
+namespace gpuml::io::detail {
+
+template <class T>
+class csv_table {
+ public:
+  csv_table(text_input& input, const read_options& options)
+      : dialect_(csv_sniffer{input, options}.sniff()),
+        roles_(input.path(), dialect_.names, dialect_.width, options),
+        used_(dialect_.width) {
+    for (const index_t column : roles_.features()) used_[column] = 1;
+    if (roles_.label() >= 0) used_[roles_.label()] = 1;
+  }
+
+  [[nodiscard]] bool has_labels() const { return roles_.label() >= 0; }
+
+  /// Appends the next block's rows. Returns false at the end of the file.
+  bool read_block(thread_pool& threads, text_input& input, dataset<dense_matrix<T>>& data) {
+    data.x.columns = std::ssize(roles_.features());
+    if (input.lines().empty()) return false;
+    std::vector<std::string_view> texts;
+    while ((texts = split_records(input.lines(), dialect_.delimiter)).empty()) {
+      if (!input.read_more()) throw parse_error{input.path(), input.line(), 1, "a quote in this record is never closed"};
+    }
+    parse_pieces(threads, input, texts, pieces_,
+                 [&](piece& out, std::string_view text, index_t lines) { parse(out, text, lines); });
+    for (const piece& part : pieces_) {
+      part.values.append_to(data.x.values);
+      if (has_labels()) part.labels.append_to(data.y);
+      data.x.rows += part.labels.size();
+    }
+    return true;
+  }
+
+ private:
+  struct piece {
+    piece_array<T> values;
+    piece_array<double> labels;
+  };
+
+  void parse(piece& out, std::string_view text, index_t lines) const {
+    const index_t features = std::ssize(roles_.features());
+    // A record that parses has at least a byte a field, which bounds the memory for a block of blank lines.
+    const index_t rows = lesser(lines, std::ssize(text) / greater<index_t>(dialect_.width, 1));
+    T* values = out.values.reserve(rows * features);
+    double* labels = out.labels.reserve(rows);
+    std::vector<double> storage(dialect_.width);
+    optimised([&, first = text.data(), last = text.data() + text.size(), record = storage.data(), used = used_.data(),
+               sources = roles_.features().data(), label = roles_.label()]() GPUML_ALWAYS_INLINE {
+      for (const char* at = first; at != last;) {
+        if (const char* next = skip_empty_record(at)) {
+          at = next;
+          continue;
+        }
+        at = parse_record(at, last, used, record);
+        for (index_t i = 0; i < features; ++i) *values++ = static_cast<T>(record[sources[i]]);
+        *labels++ = label >= 0 ? record[label] : 0;
+      }
+    });
+    out.values.end_at(values);
+    out.labels.end_at(labels);
+  }
+
+  /// The next line, if this one is a comment or has only empty fields.
+  GPUML_ALWAYS_INLINE const char* skip_empty_record(const char* at) const {
+    if (*skip_blanks(at) == '#' && (*at != '#' || at[1] < 'A' || at[1] > 'Z' || !is_spreadsheet_error(at))) {
+      while (*at != '\n') ++at;
+    }
+    while (is_blank(*at) || *at == dialect_.delimiter || (*at == '"' && at[1] == '"')) at += *at == '"' ? 2 : 1;
+    return *at == '\n' ? at + 1 : nullptr;
+  }
+
+  /// A cell such as #N/A starts a broken record, not a comment.
+  static bool is_spreadsheet_error(const char* at) {
+    for (const std::string_view error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
+      std::size_t matched = 0;
+      while (matched < error.size() && at[matched] == error[matched]) ++matched;
+      if (matched == error.size()) return true;
+    }
+    return false;
+  }
+
+  GPUML_ALWAYS_INLINE const char* parse_record(const char* at, const char* last, const char* used, double* record) const {
+    const char delimiter = dialect_.delimiter;
+    const char mark = dialect_.decimal_mark;
+    for (index_t column = 0; column < dialect_.width; ++column) {
+      if (column > 0 && *at++ == '\n') fail_width(at - 1, concat(column));
+      const char* start = skip_padding(at, delimiter);
+      const char* end = nullptr;
+      if (mark != delimiter) end = mark == '.' ? parse_real(start, last, record[column]) : parse_plain_real(start, mark, record[column]);
+      if (end != nullptr) end = skip_padding(end, delimiter);
+      const bool plain = end != nullptr && (*end == delimiter || *end == '\n') && is_finite(static_cast<T>(record[column]));
+      at = plain ? end : parse_odd_field(start, last, column, used[column] != 0, record[column]);
+    }
+    while (is_blank(*at) || *at == delimiter || (*at == '"' && at[1] == '"')) at += *at == '"' ? 2 : 1;
+    if (*at != '\n') fail_width(at, "more");
+    return at + 1;
+  }
+
+  const char* parse_odd_field(const char* at, const char* last, index_t column, bool used, double& value) const {
+    std::string text;
+    const char* end = read_field(at, last, dialect_.delimiter, text);
+    if (!used) return end;
+    value = field_number(text, dialect_.decimal_mark).value_or(not_a_number());
+    if (is_finite(static_cast<T>(value))) return end;
+    const bool other_mark = text.find(dialect_.decimal_mark == '.' ? ',' : '.') != std::string::npos;
+    throw text_fault{at, concat("expected a finite number in ", roles_.describe(column), ", but found ",
+                                text.empty() ? "nothing" : in_quotes(text),
+                                other_mark ? concat(" (the decimal mark is '", dialect_.decimal_mark, "')") : "")};
+  }
+
+  [[noreturn]] void fail_width(const char* at, const std::string& found) const {
+    throw text_fault{at, concat("expected ", dialect_.width, " fields, but found ", found)};
+  }
+
+  csv_dialect dialect_;
+  column_roles roles_;
+  std::vector<char> used_;
+  std::vector<piece> pieces_;
+};
+
+}  // namespace gpuml::io::detail

@@ -1,0 +1,157 @@
+// Lines of leading numbers and then `index:value` items: LIBSVM's data files, and the end of its model files.
+#pragma once
+
+#include <gpuml/core/matrix.hpp>
+#include <gpuml/io/detail/numbers.hpp>
+#include <gpuml/io/detail/pieces.hpp>
+
+namespace gpuml::io::detail {
+
+inline constexpr index_t max_feature_index = max_columns - 1;
+
+template <class T>
+class libsvm_piece {
+ public:
+  void parse(std::string_view text, index_t lines, index_t leading, const char* leading_name) {
+    const index_t items = count_of(text, ':');
+    const auto size = static_cast<index_t>(text.size());
+    cursor out{numbers_.reserve(lesser(lines * leading, size)), indices_.reserve(items), values_.reserve(items)};
+    index_t* ends = ends_.reserve(lines);
+    optimised([&, at = text.data(), last = text.data() + size]() GPUML_ALWAYS_INLINE {
+      cursor local = out;
+      for (const char* line = at; line != last;) {
+        line = skip_blanks(line);
+        if (!ends_line(*line)) {
+          line = parse_items(parse_leading(line, last, leading, leading_name, local), last, local);
+          *ends++ = local.value - out.value;
+        }
+        while (*line++ != '\n') {
+        }
+      }
+      out = local;
+    });
+    numbers_.end_at(out.number);
+    indices_.end_at(out.index);
+    values_.end_at(out.value);
+    ends_.end_at(ends);
+    columns_ = out.columns;
+  }
+
+  void append_to(csr_matrix<T>& matrix, std::vector<double>& numbers) const {
+    const index_t base = matrix.offsets.back();
+    numbers_.append_to(numbers);
+    indices_.append_to(matrix.indices);
+    values_.append_to(matrix.values);
+    ends_.append_to(matrix.offsets);
+    optimised([base, ends = matrix.offsets.data() + matrix.rows + 1, count = ends_.size()]() GPUML_ALWAYS_INLINE {
+      for (index_t i = 0; i < count; ++i) ends[i] += base;
+    });
+    matrix.rows += ends_.size();
+    matrix.columns = greater(matrix.columns, columns_);
+  }
+
+ private:
+  struct cursor {
+    double* number;
+    std::int32_t* index;
+    T* value;
+    index_t columns = 0;
+  };
+
+  GPUML_ALWAYS_INLINE static bool ends_line(char c) { return c == '\n' || c == '#'; }
+  GPUML_ALWAYS_INLINE static bool ends_token(char c) { return is_blank(c) || ends_line(c); }
+
+  [[noreturn]] static void fail(const char* at, const char* expected, const char* name = "") {
+    const char* end = at;
+    while (!ends_token(*end)) ++end;
+    const std::string_view token{at, static_cast<std::size_t>(end - at)};
+    throw text_fault{at, concat("expected ", expected, name, ", but found ", token.empty() ? "nothing" : in_quotes(token),
+                                token.find(',') != std::string_view::npos ? " (this format has no commas)" : "")};
+  }
+
+  GPUML_ALWAYS_INLINE static const char* parse_leading(const char* at, const char* last, index_t count,
+                                                       const char* name, cursor& out) {
+    for (index_t i = 0; i < count; ++i) {
+      double number = 0;
+      const char* end = parse_real(at, last, number);
+      if (end == nullptr || !ends_token(*end) || !is_finite(number)) fail(at, "a finite number as ", name);
+      *out.number++ = number;
+      at = skip_blanks(end);
+    }
+    return at;
+  }
+
+  GPUML_ALWAYS_INLINE static const char* parse_items(const char* at, const char* last, cursor& out) {
+    if (at[0] == 'q' && at[1] == 'i' && at[2] == 'd' && at[3] == ':') {
+      while (!ends_token(*at)) ++at;
+      at = skip_blanks(at);
+    }
+    index_t previous = -1;
+    while (!ends_line(*at)) {
+      const char* item = at;
+      index_t index = 0;
+      while (is_digit(*at) && index <= max_feature_index) index = index * 10 + (*at++ - '0');
+      if (index > max_feature_index) fail(item, "an index of at most 2147483646");
+      if (at == item || *at != ':') fail(item, "index:value");
+      if (index <= previous) fail(item, "an index above the one before it");
+      double value = 0;
+      const char* end = parse_real(++at, last, value);
+      if (end == nullptr || !ends_token(*end) || !is_finite(static_cast<T>(value))) fail(at, "a finite number");
+      *out.index++ = static_cast<std::int32_t>(index);
+      *out.value++ = static_cast<T>(value);
+      previous = index;
+      at = skip_blanks(end);
+    }
+    out.columns = greater(out.columns, previous + 1);
+    return at;
+  }
+
+  piece_array<double> numbers_;
+  piece_array<std::int32_t> indices_;
+  piece_array<T> values_;
+  piece_array<index_t> ends_;
+  index_t columns_ = 0;
+};
+
+template <class T>
+class libsvm_lines {
+ public:
+  explicit libsvm_lines(index_t leading = 1, const char* leading_name = "the label")
+      : leading_(leading), leading_name_(leading_name) {}
+
+  /// Appends the next block's rows, with each index as its column. Returns false at the end of the file.
+  bool read_block(thread_pool& threads, text_input& input, csr_matrix<T>& matrix, std::vector<double>& numbers) {
+    if (input.lines().empty()) return false;
+    parse_pieces(threads, input, split_lines(input.lines()), pieces_,
+                 [&](libsvm_piece<T>& piece, std::string_view text, index_t lines) {
+                   piece.parse(text, lines, leading_, leading_name_);
+                 });
+    for (const libsvm_piece<T>& piece : pieces_) piece.append_to(matrix, numbers);
+    matrix.first_index = 0;
+    return true;
+  }
+
+  /// Reads the rest of the file. Index 1 is column 0, unless the file uses index 0.
+  csr_matrix<T> read_all(thread_pool& threads, text_input& input, std::vector<double>& numbers) {
+    csr_matrix<T> matrix;
+    while (read_block(threads, input, matrix, numbers)) {
+      reserve_for_file(matrix.indices, input);
+      reserve_for_file(matrix.values, input);
+    }
+    matrix.first_index = optimised([indices = matrix.indices.data(), count = matrix.indices.size()]() GPUML_ALWAYS_INLINE {
+      std::int32_t least = 1;
+      for (std::size_t i = 0; i < count; ++i) least = lesser(least, indices[i]);
+      for (std::size_t i = 0; i < count; ++i) indices[i] -= least;
+      return least;
+    });
+    matrix.columns = greater<index_t>(0, matrix.columns - matrix.first_index);
+    return matrix;
+  }
+
+ private:
+  index_t leading_;
+  const char* leading_name_;
+  std::vector<libsvm_piece<T>> pieces_;
+};
+
+}  // namespace gpuml::io::detail

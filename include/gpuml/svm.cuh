@@ -1,0 +1,7 @@
+// Support vector machines, and the readers for their data.
+#pragma once
+
+#include <gpuml/core/metrics.hpp>
+#include <gpuml/io/data_reader.hpp>
+#include <gpuml/svm/range_file.hpp>
+#include <gpuml/svm/scorer.cuh>

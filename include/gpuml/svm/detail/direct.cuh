@@ -1,0 +1,62 @@
+// The direct pass on a GPU: a block takes one row and one part of the support vectors.
+#pragma once
+
+#include <gpuml/core/detail/gpu_queue.cuh>
+#include <gpuml/svm/detail/direct.hpp>
+
+namespace gpuml::svm::detail::inline GPUML_ABI {
+
+inline constexpr int direct_threads = 256;
+
+template <class Kernel>
+GPUML_KERNEL void __launch_bounds__(direct_threads)
+    direct_kernel(const __grid_constant__ direct_pass<Kernel> pass, int lanes_per_vector) {
+  extern __shared__ double staged_row[];
+  __shared__ double values[direct_threads];
+  const auto thread = static_cast<int>(threadIdx.x);
+  const lane_group warp{warp_size};
+  const lane_group lanes{lanes_per_vector};
+
+  for (index_t item = blockIdx.x; item < pass.items(); item += gridDim.x) {
+    const index_t row = pass.row_of(item);
+    const sum_task task = pass.job.task(pass.part_of(item));
+    const feature_row features = pass.source[row];
+    const row_status status = inspect_row(features, warp);
+    if (pass.part_of(item) == 0 && thread == 0) pass.states[row] = static_cast<std::uint8_t>(status);
+    if (status != row_status::ok) continue;
+
+    const int width = pass.staged_width();
+    for (int column = thread; column < width; column += direct_threads) staged_row[column] = features.at(column);
+    const double outside = outside_sum(pass.model.kernel, features, width, warp);
+
+    for (int first = 0; first == 0 || first < task.vectors.count; first += direct_threads) {
+      const int count = lesser(int{direct_threads}, task.vectors.count - first);
+      __syncthreads();
+      for (int i = thread / lanes.size; i < count; i += direct_threads / lanes.size) {
+        const double value = pass.kernel_at(features, staged_row, outside, task.vectors[first + i], lanes);
+        if (lanes.lane == 0) values[i] = value;
+      }
+      __syncthreads();
+      for (index_t column = thread / warp_size; column < task.columns; column += direct_threads / warp_size) {
+        const double* weights = task.weights + column * task.weight_stride + first;
+        double sum = 0;
+        for (int i = warp.lane; i < count; i += warp_size) sum += weights[i] * values[i];
+        sum = warp.sum(sum);
+        double& total = task.sums[column * task.sum_stride + row];
+        if (warp.lane == 0) total = first == 0 ? sum : total + sum;
+      }
+    }
+  }
+}
+
+template <class Kernel>
+void run_direct(const gpu_queue& queue, const direct_pass<Kernel>& pass) {
+  const matrix_view& vectors = pass.model.vectors;
+  const index_t length = vectors.layout == layout::dense ? vectors.columns : vectors.entries / vectors.rows;
+  // The length of a list is known only on the device, so the grid is fixed and its blocks loop.
+  const index_t blocks = lesser(index_t{pass.job.rows} * pass.job.parts(), index_t{16} * queue.properties().multiprocessors);
+  queue.launch(direct_kernel<Kernel>, {blocks, direct_threads, pass.staged_width() * sizeof(double)}, pass,
+               lanes_for(length / 16));
+}
+
+}  // namespace gpuml::svm::detail::inline GPUML_ABI

@@ -1,0 +1,90 @@
+// Sums computed a row at a time, in double and straight from the input: for linear models, for small batches,
+// and for the rows that a tile path could not settle. These passes also find what is wrong with a bad row.
+#pragma once
+
+#include <gpuml/core/detail/cpu_queue.hpp>
+#include <gpuml/svm/detail/decide.hpp>
+
+namespace gpuml::svm::detail {
+
+template <class Kernel>
+struct direct_pass {
+  model_arrays<Kernel> model;
+  row_source source;
+  sum_job job;
+  std::uint8_t* states;
+  row_list only{};  ///< If set, these rows alone.
+
+  [[nodiscard]] GPUML_INLINE index_t items() const {
+    return (only.rows != nullptr ? static_cast<index_t>(*only.count) : job.rows) * job.parts();
+  }
+
+  [[nodiscard]] GPUML_INLINE index_t row_of(index_t item) const {
+    return only.rows != nullptr ? only.rows[item / job.parts()] : item / job.parts();
+  }
+
+  [[nodiscard]] GPUML_INLINE int part_of(index_t item) const { return static_cast<int>(item % job.parts()); }
+
+  /// The width of the dense copy of a row that `kernel_at` reads, or 0 where it reads the row itself.
+  [[nodiscard]] GPUML_INLINE int staged_width() const {
+    return model.vectors.layout == layout::dense && model.vectors.columns <= 4096 ? static_cast<int>(model.vectors.columns) : 0;
+  }
+
+  template <class Lanes>
+  GPUML_INLINE double kernel_at(const feature_row& row, const double* staged, double outside, index_t vector,
+                                const Lanes& lanes) const {
+    const int width = staged_width();
+    const double* dense = static_cast<const double*>(model.vectors.values) + vector * width;
+    return kernel_value(model.kernel, width > 0 ? outside + dense_pair_sum(model.kernel, staged, dense, width, lanes)
+                                                : pair_sum(model.kernel, row, model.vector(vector), lanes));
+  }
+};
+
+/// A linear model's decision values: one dot product each.
+struct apply_weights {
+  matrix_view weights;
+  row_source source;
+  sum_job job;
+  std::uint8_t* states;
+
+  template <class Lanes>
+  GPUML_INLINE void operator()(index_t row, const Lanes& lanes) const {
+    const feature_row features = source[row];
+    const row_status status = inspect_row(features, lanes);
+    if (lanes.lane == 0) states[row] = static_cast<std::uint8_t>(status);
+    for (index_t pair = 0; pair < weights.rows; ++pair) {
+      const double sum = dot_product(features, feature_row{row_reader{weights, pair}}, lanes);
+      if (lanes.lane == 0) job.sums[pair * job.rows + row] = sum;
+    }
+  }
+};
+
+template <class Kernel>
+void run_direct(const cpu_queue& queue, const direct_pass<Kernel>& pass) {
+  queue.threads().run(pass.items(), [&](index_t item) {
+    const index_t row = pass.row_of(item);
+    const sum_task task = pass.job.task(pass.part_of(item));
+    std::vector<double> storage(pass.staged_width() + task.vectors.count);
+    vectorised([&, staged = storage.data()](auto /*simd*/) GPUML_ALWAYS_INLINE {
+      const feature_row features = pass.source[row];
+      const row_status status = features.raw().inspect();
+      if (pass.part_of(item) == 0) pass.states[row] = static_cast<std::uint8_t>(status);
+      if (status != row_status::ok) return;
+
+      const int width = pass.staged_width();
+      for (int column = 0; column < width; ++column) staged[column] = features.at(column);
+      const double outside = outside_sum(pass.model.kernel, features, width, single_lane{});
+      double* values = staged + width;
+      for (int i = 0; i < task.vectors.count; ++i) {
+        values[i] = pass.kernel_at(features, staged, outside, task.vectors[i], single_lane{});
+      }
+      for (index_t column = 0; column < task.columns; ++column) {
+        double sum = 0;
+        for (int i = 0; i < task.vectors.count; ++i) sum += task.weights[column * task.weight_stride + i] * values[i];
+        task.sums[column * task.sum_stride + row] = sum;
+      }
+    });
+  });
+}
+
+}  // namespace gpuml::svm::detail

@@ -1,0 +1,70 @@
+// The sum of a kernel's terms for one pair of rows, in double and without cancellation. The lanes of a group
+// share the work, and all get the result.
+#pragma once
+
+#include <gpuml/svm/detail/kernel_traits.hpp>
+#include <gpuml/svm/detail/row_source.hpp>
+
+namespace gpuml::svm::detail {
+
+template <class Lanes>
+GPUML_INLINE double dot_product(const feature_row& a, const feature_row& b, const Lanes& lanes) {
+  const bool walk_a = a.size() <= b.size();
+  const feature_row walked = walk_a ? a : b;
+  const feature_row searched = walk_a ? b : a;
+  double sum = 0;
+  for (index_t entry = lanes.lane; entry < walked.size(); entry += lanes.size) {
+    sum += walked.value(entry) * searched.at(walked.column(entry));
+  }
+  return lanes.sum(sum);
+}
+
+/// For rows of any layout.
+template <class Kernel, class Lanes>
+GPUML_INLINE double pair_sum(const Kernel& kernel, const feature_row& row, const feature_row& vector,
+                             const Lanes& lanes) {
+  double sum = 0;
+  for (index_t entry = lanes.lane; entry < row.size(); entry += lanes.size) {
+    const double value = row.value(entry);
+    if (value != 0) sum += term_of(kernel, value, vector.at(row.column(entry)));
+  }
+  for (index_t entry = lanes.lane; entry < vector.size(); entry += lanes.size) {
+    const double value = vector.value(entry);
+    if (value != 0 && row.at(vector.column(entry)) == 0) sum += term_of(kernel, 0, value);
+  }
+  return lanes.sum(sum);
+}
+
+/// For two arrays whose length is a multiple of four.
+template <class Kernel, class Lanes>
+GPUML_INLINE double dense_pair_sum(const Kernel& kernel, const double* row, const double* vector, int length,
+                                   const Lanes& lanes) {
+  return visit_term(kernel, [&](const auto& terms) GPUML_ALWAYS_INLINE {
+    double sums[4] = {};
+    for (int first = 4 * lanes.lane; first < length; first += 4 * lanes.size) {
+      GPUML_UNROLL
+      for (int i = 0; i < 4; ++i) sums[i] += terms.term(row[first + i], vector[first + i]);
+    }
+    return lanes.sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+  });
+}
+
+/// What the row's features outside columns [0, width) add to its sum with any vector that is zero there.
+template <class Kernel, class Lanes>
+GPUML_INLINE double outside_sum(const Kernel& kernel, const feature_row& row, index_t width, const Lanes& lanes) {
+  const index_t before = row.seek(0);
+  const index_t inside = row.seek(width) - before;
+  double sum = 0;
+  for (index_t i = lanes.lane; i < row.size() - inside; i += lanes.size) {
+    sum += term_of(kernel, row.value(i < before ? i : i + inside), 0);
+  }
+  return lanes.sum(sum);
+}
+
+/// The row's status, with the lanes sharing its entries.
+template <class Lanes>
+GPUML_INLINE row_status inspect_row(const feature_row& row, const Lanes& lanes) {
+  return static_cast<row_status>(lanes.max(static_cast<int>(row.raw().inspect(lanes.lane, lanes.size))));
+}
+
+}  // namespace gpuml::svm::detail

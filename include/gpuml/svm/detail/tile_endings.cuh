@@ -1,0 +1,125 @@
+// What a GPU engine does with a tile of kernel values, straight from its registers.
+#pragma once
+
+#include <gpuml/core/detail/gpu_queue.cuh>
+#include <gpuml/svm/detail/tile_format.hpp>
+
+namespace gpuml::svm::detail {
+
+/// One thread's share of a tile: `Rows` rows, `RowStep` apart, by `Vectors` vectors. `Lanes` neighbouring
+/// lanes have the same rows, and deal the tile's vectors among them in runs of `Run`.
+template <int Rows, int RowStep, int Vectors, int Lanes, int Run>
+struct fragment {
+  static constexpr int rows = Rows;
+  static constexpr int row_step = RowStep;
+  static constexpr int vectors = Vectors;
+  static constexpr int lanes = Lanes;
+  static constexpr int run = Run;
+  static constexpr int size = Rows * Vectors;
+  static constexpr int tile_width = Vectors * Lanes;
+  static_assert(weight_granule % tile_width == 0);
+
+  /// The place in the tile of this thread's i-th vector.
+  GPUML_DEVICE static int vector(int i) {
+    return i / Run * Run * Lanes + static_cast<int>(threadIdx.x % Lanes) * Run + i % Run;
+  }
+};
+
+template <class T, int Count>
+struct alignas(sizeof(T) * Count) packet {
+  T values[Count];
+};
+
+template <int Count, class T>
+GPUML_DEVICE packet<T, Count> load_packet(const T* first) {
+  return *reinterpret_cast<const packet<T, Count>*>(first);
+}
+
+/// Adds up each of `Count` values over `Lanes` lanes. At every step a lane hands over half of its values, so
+/// the totals end up dealt out in order, at the front of `values`.
+template <int Count, int Lanes, class T>
+GPUML_DEVICE void reduce_and_deal(T* values) {
+  if constexpr (Lanes > 1) {
+    constexpr int half = Count / 2;
+    const bool upper = (threadIdx.x & (Lanes / 2)) != 0;
+    if constexpr (half == 0) {
+      values[0] += __shfl_xor_sync(whole_warp, values[0], Lanes / 2);
+    } else {
+#pragma unroll
+      for (int i = 0; i < half; ++i) {
+        const T given = upper ? values[i] : values[half + i];
+        values[i] = (upper ? values[half + i] : values[i]) + __shfl_xor_sync(whole_warp, given, Lanes / 2);
+      }
+    }
+    reduce_and_deal<(half > 0 ? half : 1), Lanes / 2>(values);
+  }
+}
+
+template <class Task, class Fragment>
+class gpu_ending;
+
+/// Each sum has one owner, which adds a tile's part to it in double, so results repeat exactly.
+template <class Fragment>
+class gpu_ending<sum_task, Fragment> {
+  static constexpr int owned = Fragment::rows > Fragment::lanes ? Fragment::rows / Fragment::lanes : 1;
+  static constexpr int sharers = Fragment::lanes > Fragment::rows ? Fragment::lanes / Fragment::rows : 1;
+
+ public:
+  /// `first_row` is the position of this thread's first row.
+  GPUML_DEVICE gpu_ending(const sum_task& task, int first_row) : task_(task) {
+    const auto lane = static_cast<int>(threadIdx.x % Fragment::lanes);
+    first_owned_ = lane % sharers == 0 ? first_row + lane / sharers * owned * Fragment::row_step : task.rows.count;
+  }
+
+  /// Takes `values[row][vector]` of the tile that starts at position `first`.
+  template <class T>
+  GPUML_DEVICE void take(int first, const T (&values)[Fragment::size]) {
+    const T* weights = task_.weights_as<T>() + first + Fragment::vector(0);
+#pragma unroll 1
+    for (int column = 0; column < task_.columns; ++column, weights += task_.weight_stride) {
+      T parts[Fragment::rows] = {};
+#pragma unroll
+      for (int vector = 0; vector < Fragment::vectors; vector += Fragment::run) {
+        const auto run = load_packet<Fragment::run>(weights + vector * Fragment::lanes);
+#pragma unroll
+        for (int i = 0; i < Fragment::run * Fragment::rows; ++i) {
+          const int row = i % Fragment::rows;
+          parts[row] += run.values[i / Fragment::rows] * values[row * Fragment::vectors + vector + i / Fragment::rows];
+        }
+      }
+      reduce_and_deal<Fragment::rows, Fragment::lanes>(parts);
+#pragma unroll
+      for (int i = 0; i < owned; ++i) {
+        if (column == 0) {
+          totals_[i] += parts[i];
+        } else if (has_row(i) && first == 0) {
+          *sum(column, i) = parts[i];
+        } else if (has_row(i)) {
+          atomicAdd(sum(column, i), double{parts[i]});  // uncontended, and does not wait for a reply
+        }
+      }
+    }
+  }
+
+  GPUML_DEVICE void finish() const {
+    const int unwritten = task_.vectors.count == 0 ? task_.columns : 1;
+    for (int column = 0; column < unwritten; ++column) {
+#pragma unroll
+      for (int i = 0; i < owned; ++i) {
+        if (has_row(i)) *sum(column, i) = totals_[i];
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] GPUML_DEVICE bool has_row(int i) const { return first_owned_ + i * Fragment::row_step < task_.rows.count; }
+  [[nodiscard]] GPUML_DEVICE double* sum(int column, int i) const {
+    return task_.sums + column * task_.sum_stride + first_owned_ + i * Fragment::row_step;
+  }
+
+  const sum_task& task_;
+  int first_owned_;
+  double totals_[owned] = {};
+};
+
+}  // namespace gpuml::svm::detail

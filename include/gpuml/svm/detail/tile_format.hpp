@@ -1,0 +1,140 @@
+// What the tile engine works on. It computes kernel values between two operands, "rows" and "vectors", that
+// have been packed in one format, and hands each tile of values to a task's ending.
+#pragma once
+
+#include <gpuml/core/detail/memory.hpp>
+#include <gpuml/svm/detail/row_source.hpp>
+
+namespace gpuml::svm::detail {
+
+enum class tile_path : std::uint8_t {
+  bits,         ///< 0/1 features, counted; values come from a table of doubles
+  sparse,       ///< an inverted index of the vectors, in double
+  half_single,  ///< tensor cores, one f16 product
+  half_split,   ///< tensor cores, three products of f16 halves
+  f32,          ///< term by term
+  f64,          ///< term by term
+};
+
+constexpr const char* name_of(tile_path path) {
+  constexpr const char* names[] = {"bits", "sparse", "tensor f16", "tensor split f16", "f32", "f64"};
+  return names[static_cast<int>(path)];
+}
+
+/// Packed rows are made of units, each one 16-byte load.
+struct alignas(16) unit {
+  std::uint32_t words[4];
+};
+
+/// Up to this many features, the split-f16 path keeps whole rows in registers.
+inline constexpr index_t narrow_features = 32;
+
+struct tile_format {
+  tile_path path = tile_path::f64;
+  int units = 0;                    ///< A row.
+  const double* centre = nullptr;   ///< Subtracted before rounding, for kernels of distance. `width()` long.
+  double scale = 1;                 ///< f16: a power of two that brings the features into range.
+  double norm_limit = infinity();   ///< Rows of a larger squared norm would lose accuracy.
+  const double* table = nullptr;    ///< Bits: the kernel value for each count below `table_size()`.
+
+  [[nodiscard]] GPUML_INLINE bool is_half() const {
+    return path == tile_path::half_single || path == tile_path::half_split;
+  }
+
+  [[nodiscard]] GPUML_INLINE int features_per_unit() const {
+    if (path == tile_path::bits) return 128;
+    if (path == tile_path::half_single) return 8;
+    return path == tile_path::f64 ? 2 : 4;
+  }
+
+  /// The columns that are packed, padding included.
+  [[nodiscard]] GPUML_INLINE index_t width() const { return index_t{units} * features_per_unit(); }
+  [[nodiscard]] GPUML_INLINE index_t table_size() const { return 2 * width() + 1; }
+};
+
+inline tile_format format_for(tile_path path, index_t features) {
+  tile_format format{.path = path};
+  if (path == tile_path::sparse) return format;
+  index_t step = path == tile_path::f64 ? 2 : 1;
+  if (format.is_half()) step = path == tile_path::half_split && features <= 16 ? 4 : 8;
+  format.units = static_cast<int>(round_up(ceil_div(greater<index_t>(features, 1), format.features_per_unit()), step));
+  return format;
+}
+
+/// The non-zeros of the vectors, sorted by column and then by vector.
+struct inverted_index {
+  const index_t* keys = nullptr;
+  const double* values = nullptr;
+  index_t size = 0;
+
+  GPUML_INLINE static index_t key(index_t column, index_t vector) { return column * (index_t{1} << 32) + vector; }
+  GPUML_INLINE static int vector_of(index_t key) { return static_cast<int>(key & 0x7fff'ffff); }
+};
+
+struct tile_operand {
+  unit* data = nullptr;
+  /// What each row adds to all of its sums: a float on the f16 paths, an int for bits, else a double.
+  void* norms = nullptr;
+  row_source source{};     ///< Sparse rows are read where they lie.
+  inverted_index index{};  ///< Sparse vectors.
+
+  static tile_operand take(arena& space, index_t units, index_t rows) {
+    return {.data = space.take<unit>(rows * units), .norms = space.take<double>(rows)};
+  }
+
+  template <class T>
+  [[nodiscard]] GPUML_INLINE T* norms_as() const {
+    return static_cast<T*>(norms);
+  }
+};
+
+template <class Kernel>
+struct tile_inputs {
+  Kernel kernel;
+  tile_format format;
+  tile_operand rows;
+  tile_operand vectors;
+};
+
+/// Some of an operand's rows: `ids[first], ...`, or `first, ...` where there are no ids.
+struct selection {
+  const int* ids = nullptr;
+  int first = 0;
+  int count = 0;
+
+  /// Positions past the end give the last row, so that a ragged tile needs no other check.
+  GPUML_INLINE int operator[](int position) const {
+    const int place = first + lesser(position, count - 1);
+    return ids != nullptr ? ids[place] : place;
+  }
+};
+
+/// Every engine's tile width divides this. Weights are followed by zeros up to a multiple of it.
+inline constexpr int weight_granule = 128;
+
+/// sums[c][r] = the sum over v of weights[c][v] * K(rows[r], vectors[v])
+struct sum_task {
+  selection rows;
+  selection vectors;
+  const double* weights;
+  const float* float_weights;  ///< The same, rounded.
+  index_t weight_stride;
+  int columns;
+  double* sums;
+  index_t sum_stride;
+
+  template <class T>
+  [[nodiscard]] GPUML_INLINE const T* weights_as() const {
+    if constexpr (std::is_same_v<T, float>) {
+      return float_weights;
+    } else {
+      return weights;
+    }
+  }
+};
+
+// A job is a set of tasks that run in one launch. It has `parts()`, `max_rows()` and `task(part)`.
+template <class Job>
+using task_of = decltype(std::declval<const Job&>().task(0));
+
+}  // namespace gpuml::svm::detail

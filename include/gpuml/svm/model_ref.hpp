@@ -1,0 +1,53 @@
+// A prepared model, for use inside the user's own kernel.
+#pragma once
+
+#include <gpuml/core/detail/cpu_queue.hpp>
+#include <gpuml/svm/detail/decide.hpp>
+
+namespace gpuml::svm {
+
+/// Get one from `scorer::ref()` and pass it to a kernel by value. It is valid while the scorer lives, and only
+/// where the scorer's executor runs.
+template <class Kernel = any_kernel>
+class model_ref {
+ public:
+  explicit model_ref(const detail::model_arrays<Kernel>& model) : model_(model) {}
+
+  [[nodiscard]] GPUML_INLINE index_t decision_count() const { return model_.rule.decision_count(); }
+
+  /// Scores one dense row in the calling thread, in double. Writes `decision_count()` decision values and
+  /// returns the label. If a feature is not finite, all of those are NaN.
+  template <class T>
+  GPUML_HOST_DEVICE double predict(const T* features, index_t count, double* decision_values) const {
+    static_assert(detail::one_of<T, float, double>, "gpuml: features must be float or double");
+    const matrix_view view{.type = detail::element_type_of<T>, .rows = 1, .columns = count, .values = features};
+    const detail::feature_row row{detail::row_reader{view, 0}, model_.scaling};
+    const bool sound = row.raw().inspect() == row_status::ok;
+    for (index_t pair = 0; pair < decision_count(); ++pair) {
+      decision_values[pair] = sound ? -model_.rule.rho[pair] : detail::not_a_number();
+      if (model_.collapsed) decision_values[pair] += dot_product(row, model_.vector(pair), detail::single_lane{});
+    }
+    if (!sound) return detail::not_a_number();
+    for (int group = 0; !model_.collapsed && group < model_.table.groups; ++group) add_group(row, group, decision_values);
+    return label_of(model_.rule, {decision_values, 1});
+  }
+
+ private:
+  GPUML_INLINE void add_group(const detail::feature_row& row, int group, double* decision_values) const {
+    const detail::weight_table& table = model_.table;
+    const double* weights = table.weights + table.first_weight[group];
+    for (int vector = table.first_vector[group]; vector < table.first_vector[group + 1]; ++vector, ++weights) {
+      const double value =
+          detail::kernel_value(model_.kernel, pair_sum(model_.kernel, row, model_.vector(vector), detail::single_lane{}));
+      for (int column = 0; column < table.columns; ++column) {
+        const index_t pair = column < group ? detail::pair_index(model_.rule.classes, column, group)
+                                            : detail::pair_index(model_.rule.classes, group, column + 1);
+        decision_values[pair] += weights[column * table.stride] * value;
+      }
+    }
+  }
+
+  detail::model_arrays<Kernel> model_;
+};
+
+}  // namespace gpuml::svm

@@ -1,0 +1,24 @@
+gpuml_find_or_fetch(Catch2 3.3 https://github.com/catchorg/Catch2/archive/refs/tags/v3.6.0.tar.gz)
+
+# A Python with scikit-learn, for the tests that compare with it.
+function(has_sklearn result python)
+  execute_process(COMMAND ${python} -c "import sklearn" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(GPUML_PYTHON python3 VALIDATOR has_sklearn)
+
+file(GLOB sources CONFIGURE_DEPENDS */*_test.cpp */*_test.cu)
+add_executable(gpuml_tests ${sources})
+target_include_directories(gpuml_tests PRIVATE .)
+target_link_libraries(gpuml_tests PRIVATE gpuml_instances Catch2::Catch2WithMain)
+target_compile_definitions(gpuml_tests PRIVATE GPUML_PYTHON="$<IF:$<BOOL:${GPUML_PYTHON}>,${GPUML_PYTHON},python3>")
+
+# One run a folder. Catch2 exits with 4 when it skipped everything.
+foreach(folder IN ITEMS core chunked io svm cli)
+  add_test(NAME ${folder} COMMAND gpuml_tests "[${folder}]" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${folder} PROPERTIES SKIP_REGULAR_EXPRESSION "assertions: - none -" TIMEOUT 1200)
+endforeach()
+
+add_subdirectory(package)

@@ -1,0 +1,103 @@
+#include "support/commands.hpp"
+#include "support/executors.hpp"
+#include "support/svm_reference.hpp"
+
+using namespace gpuml;
+using namespace gpuml::testing;
+
+namespace {
+
+template <class Executor>
+std::string predict_on() {
+  if (on_gpu<Executor>) need_gpu();
+  return on_gpu<Executor> ? "gpuml svm-predict --device gpu " : "gpuml svm-predict --device cpu ";
+}
+
+constexpr const char* tiny_model =
+    "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\nnr_sv 1 1\nSV\n1 1:1 \n-1 2:1 \n";
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("svm-predict writes LIBSVM's files and result lines", "[cli]", cpu, gpu) {
+  const std::string predict = predict_on<TestType>();
+  const shell run;
+  const auto [name, flags, data, line] = GENERATE(table<std::string, std::string, std::string, std::string>({
+      {"a1a_default", "", "a1a.t", "Accuracy = 83.5864% (25875/30956) (classification)\n"},
+      {"shuttle_unscaled_weights", "--memory-budget 1M ", "shuttle.t", "Accuracy = 99.8276% (14475/14500) (classification)\n"},
+      {"heart_prob", "-b 1 ", "heart_scale", "Accuracy = 86.2963% (233/270) (classification)\n"},
+      {"heart_oneclass_prob", "-b 1 -q ", "heart_scale", ""},
+  }));
+  CHECK(run.output(predict, flags, data_word("svm/" + data), " ", data_word("svm/models/" + name + ".model"), " out") == line);
+  CHECK(run.same("out", data_word("svm/predictions/" + name)));
+}
+
+TEMPLATE_TEST_CASE("svm-predict agrees with LIBSVM's on every type and kernel", "[cli]", cpu, gpu) {
+  const std::string predict = predict_on<TestType>();
+  const shell run;
+  run.need("command -v svm-train", "LIBSVM's svm-train");
+  const int type = GENERATE(0, 1, 2, 3, 4);
+  run.output("head -400 ", data_word("svm/letter.scale"), " | awk '{$1 %= 4} 1' > data");
+  run.output("awk '{split($2 \":\" $3, f, \":\"); y[NR] = $1; a[NR] = f[2]; b[NR] = f[4]} END {for (i = 1; i <= NR; i++) {",
+             "printf \"%d 0:%d\", y[i], i; for (j = 1; j <= NR; j++) printf \" %d:%g\", j, exp(-(a[i] - a[j]) ^ 2 - (b[i] - b[j]) ^ 2);",
+             "print \"\"}}' data > gram");
+  for (int kernel = 0; kernel < 5; ++kernel) {
+    const std::string data = kernel == 4 ? " gram" : " data";
+    run.output("svm-train -q -s ", type, " -t ", kernel, type == 2 ? "" : " -b 1", data, " model");
+    for (const char* flag : {"-b 0", type == 2 ? "-b 0" : "-b 1"}) {
+      CAPTURE(type, kernel, flag);
+      CHECK(run.output(predict, flag, data, " model ours") == run.output("svm-predict ", flag, data, " model theirs"));
+      CHECK(relative_error(numbers_in(run.read("ours")), numbers_in(run.read("theirs"))) < 1e-7);
+    }
+  }
+}
+
+TEST_CASE("svm-predict takes CSV, pipes and a link named after it", "[cli]") {
+  const shell run;
+  run.file(tiny_model, "model");
+  run.file("a;b;Label\n2,5;1;1\n0;1;1\n", "labelled");
+  run.file("2.5,1\n0,1\n", "plain");
+  CHECK(run.output("gpuml svm-predict labelled model -") == "1\n-1\nAccuracy = 50% (1/2) (classification)\n");
+  CHECK(run.output("cat plain | gpuml svm-predict --decision-values - model /dev/stdout") == "1 1.5\n-1 -1\n");
+  CHECK(run.output("ln -s $(command -v gpuml) svm-predict && ./svm-predict --threads=1 plain model out && cat out") == "1\n-1\n");
+  CHECK(run.output("gpuml svm-predict --help").starts_with("Usage: gpuml svm-predict"));
+}
+
+TEST_CASE("svm-predict streams a file through little memory", "[cli]") {
+  const shell run;
+  run.file(tiny_model, "model");
+  // 390 MB of text, which would parse to 720 MB.
+  CHECK(run.output("yes '1 1:2 2:1 3:7' | head -n 28000000 | (ulimit -d 300000; gpuml svm-predict --device cpu --threads 2 - model /dev/null)") ==
+        "Accuracy = 100% (28000000/28000000) (classification)\n");
+}
+
+TEST_CASE("svm-predict refuses bad input, and keeps the old output", "[cli]") {
+  const shell run;
+  run.file(tiny_model, "model");
+  run.file("1 1:1\n", "data");
+  run.file("1 1:1\n1 1:nan\n", "bad");
+  run.file("old", "out");
+  run.refuses("gpuml svm-predict bad model out", "bad: line 2, column 5");
+  run.refuses("head -n 9 model > cut; gpuml svm-predict data cut out", "cut: line 9, column 1: the model is truncated");
+  run.refuses("gpuml svm-predict absent model out", "cannot open absent");
+  run.refuses("gpuml svm-predict -b 1 data model out", "does not support probability");
+  run.refuses("gpuml svm-predict -x data model out", "no option -x");
+  run.refuses("gpuml svm-predict data model", "expected DATA MODEL OUTPUT");
+  run.refuses("gpuml svm-predict --memory-budget lots data model out", "a size such as");
+  run.refuses("gpuml svm-predict --memory-budget 1K data model out", "needs at least");
+  run.refuses("gpuml svm-predict --device gpu:99 data model out", "no GPU");
+  run.refuses("yes '1 1:1' | head -n 9000 > long; ulimit -f 1; gpuml svm-predict long model out", "cannot write out");
+  run.refuses("gpuml svm-guess", "no command 'svm-guess'");
+  CHECK(run.read("out") == "old");
+}
+
+TEMPLATE_TEST_CASE("an exported scikit-learn pipeline predicts as it does", "[cli]", cpu, gpu) {
+  const std::string predict = predict_on<TestType>();
+  const shell run;
+  const std::string python = environment("GPUML_PYTHON", GPUML_PYTHON);
+  run.need(python + " -c 'import sklearn'", "scikit-learn");
+  run.output(python, " ", shell_word(std::filesystem::absolute("examples/export_sklearn.py")), " .");
+  for (const std::string name : {"wine", "wine_binary"}) {
+    run.output(predict, "--range ", name, ".range ", name, ".csv ", name, ".model out");
+    CHECK(run.same("out", name + ".expected"));
+  }
+}

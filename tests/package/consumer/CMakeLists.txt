@@ -1,0 +1,15 @@
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX CUDA)
+
+if(WAY STREQUAL "find_package")
+  find_package(gpuml 0.1 REQUIRED)
+elseif(WAY STREQUAL "add_subdirectory")
+  add_subdirectory(gpuml)
+else()
+  include(FetchContent)
+  FetchContent_Declare(gpuml GIT_REPOSITORY file://${PROJECT_SOURCE_DIR}/gpuml GIT_TAG main)
+  FetchContent_MakeAvailable(gpuml)
+endif()
+
+add_executable(consumer main.cu)
+target_link_libraries(consumer PRIVATE gpuml::gpuml)

@@ -1,0 +1,32 @@
+// Executors for tests that run on both.
+#pragma once
+
+#include "support/files.hpp"
+
+#include <gpuml/core/cpu.hpp>
+#include <gpuml/core/gpu.hpp>
+
+
+namespace gpuml::testing {
+
+inline void need_gpu() {
+  if (gpu::count() == 0) missing("GPUML_REQUIRE_GPU", "a GPU");
+}
+
+/// GPUML_GENERAL_PATHS=1 runs the suite as a card without usable tensor cores would.
+inline bool uses_tensor_cores() { return environment("GPUML_GENERAL_PATHS") != "1"; }
+
+template <class Executor>
+inline constexpr bool on_gpu = std::is_same_v<Executor, gpu>;
+
+template <class Executor>
+Executor make_executor(std::size_t budget = 0, int threads = 0) {
+  if constexpr (on_gpu<Executor>) {
+    need_gpu();
+    return gpu{{.memory_budget = budget, .threads = threads, .tensor_cores = uses_tensor_cores()}};
+  } else {
+    return cpu{{.threads = threads, .memory_budget = budget}};
+  }
+}
+
+}  // namespace gpuml::testing

@@ -1,0 +1,64 @@
+// A user's own kernels, on every path that they can take.
+#include "support/executors.hpp"
+#include "support/svm_reference.hpp"
+
+#include <gpuml/svm/scorer.cuh>
+
+using namespace gpuml;
+using namespace gpuml::testing;
+
+namespace {
+
+struct cauchy {
+  double width;
+
+  template <class T>
+  GPUML_INLINE T of_squared_distance(T distance) const {
+    return 1 / (1 + distance / static_cast<T>(width));
+  }
+};
+
+struct laplacian {
+  double gamma;
+
+  template <class T>
+  GPUML_INLINE T term(T a, T b) const {
+    return math::abs(a - b);
+  }
+
+  template <class T>
+  GPUML_INLINE T of_sum(T sum) const {
+    return math::exp(static_cast<T>(-gamma) * sum);
+  }
+};
+
+static_assert(svm::distance_kernel<cauchy> && svm::termwise_kernel<laplacian> && !svm::kernel_policy<int>);
+
+}  // namespace
+
+TEMPLATE_TEST_CASE("a user's kernels match float64", "[svm]", cpu, gpu) {
+  const auto exec = make_executor<TestType>();
+  const auto [kind, features] = GENERATE(table<data_kind, index_t>(
+      {{data_kind::uniform, 9}, {data_kind::uniform, 70}, {data_kind::sparse, 200}, {data_kind::binary, 50}}));
+  const dense_matrix<double> rows = random_rows(600, features + 9, 2, kind);
+  const auto check = [&, vectors = random_rows(150, features, 1, kind)](const auto& kernel, const kernel_function& plain) {
+    const auto model = random_model(kernel, vectors, 3);
+    const std::vector<double> expected = reference_decisions(model, rows, plain);
+    for (const precision accuracy : {precision::f64, precision::f32}) {
+      const svm::scorer scorer{exec, model, {accuracy}};
+      CAPTURE(vectors.columns, scorer.method());
+      CHECK(relative_error(scorer.decision_values(rows), expected) <= tolerance_of(accuracy));
+      CHECK(differences(scorer.predict(to_csr(rows)), reference_labels(model, expected)) == 0);
+    }
+  };
+  check(cauchy{2}, [](const double* x, const double* y, index_t width) {
+    double distance = 0;
+    for (index_t j = 0; j < width; ++j) distance += (x[j] - y[j]) * (x[j] - y[j]);
+    return 1 / (1 + distance / 2);
+  });
+  check(laplacian{0.1}, [](const double* x, const double* y, index_t width) {
+    double distance = 0;
+    for (index_t j = 0; j < width; ++j) distance += std::abs(x[j] - y[j]);
+    return std::exp(-0.1 * distance);
+  });
+}

@@ -42,7 +42,8 @@ struct problem {
       found.push_back(decisions[row]);
     }
     const double error = testing::relative_error(found, testing::reference_decisions(model, sample));
-    expect(error <= testing::tolerance_of(accuracy), "the relative error is ", error);
+    // The results were stored as floats.
+    expect(error <= std::max(testing::tolerance_of(accuracy), 0x1p-24), "the relative error is ", error);
     state.counters["error"] = error;
     state.counters["first"] = decisions[0];
   }

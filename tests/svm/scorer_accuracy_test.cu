@@ -65,7 +65,7 @@ TEMPLATE_TEST_CASE("each kind of model takes its tuned path", "[svm]", cpu, gpu)
   for (const index_t features : {10, 30, 200}) {
     const double gamma = 4. / static_cast<double>(features);
     CHECK(method(svm::rbf{gamma}, features, data_kind::uniform, precision::f32) == (tensor ? "tensor split f16" : "f32"));
-    CHECK(method(svm::polynomial{2, gamma, -1}, features, data_kind::uniform, precision::f32) == (tensor ? "tensor split f16" : "f32"));
+    CHECK(method(svm::polynomial{2, gamma, 0}, features, data_kind::uniform, precision::f32) == (tensor ? "tensor split f16" : "f32"));
   }
   CHECK(method(svm::rbf{0.02}, 200, data_kind::uniform, precision::fast) == (tensor ? "tensor f16" : "f32"));
   CHECK(method(svm::rbf{0.02}, 200, data_kind::uniform, precision::f64) == "f64");

@@ -31,7 +31,7 @@ struct read_options {
   /// 0: as for the CPU executor.
   int threads = 0;
   /// How much of the file is parsed at a time.
-  index_t block_bytes = 16_MiB;
+  index_t block_bytes = 8_MiB;
 };
 
 }  // namespace gpuml::io

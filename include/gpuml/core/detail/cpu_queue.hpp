@@ -30,6 +30,9 @@ class cpu_queue {
 
   [[nodiscard]] thread_pool& threads() const { return *threads_; }
 
+  /// The tasks that run at once.
+  [[nodiscard]] index_t concurrent_blocks() const { return threads_->size(); }
+
   /// The rows of work that keep every thread busy.
   [[nodiscard]] index_t saturating_rows() const { return index_t{128} * threads_->size(); }
 

@@ -78,6 +78,9 @@ class gpu_queue {
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
   [[nodiscard]] const device_properties& properties() const { return properties_; }
 
+  /// The blocks of 256 threads that run at once.
+  [[nodiscard]] index_t concurrent_blocks() const { return index_t{4} * properties_.multiprocessors; }
+
   /// The rows of work that make a launch's last wave of blocks matter little.
   [[nodiscard]] index_t saturating_rows() const { return index_t{4096} * properties_.multiprocessors; }
 
@@ -87,7 +90,7 @@ class gpu_queue {
     if (shape.blocks == 0) return;
     require(shape.blocks <= std::numeric_limits<int>::max(), "a launch of ", shape.blocks, " blocks is too large");
     const auto* entry = reinterpret_cast<const void*>(kernel);
-    if (shape.shared_bytes > 32_KiB) {
+    if (shape.shared_bytes > 36_KiB) {
       check(cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
                                  static_cast<int>(shape.shared_bytes)),
             "reserve shared memory");

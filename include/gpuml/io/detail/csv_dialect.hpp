@@ -129,7 +129,8 @@ class csv_sniffer {
       const bool full = std::ssize(row.fields) >= dialect_.width;
       const bool has_numbers = numeric_fields(row) > 0;
       if (full && !options_.header.value_or(true)) break;
-      if (full && (options_.header || (names_label(row) && (!has_numbers || !is_numeric(row.fields[0]))))) {
+      const bool named = row.fields.size() > 1 && names_label(row) && !is_numeric(row.fields[0]);
+      if (options_.header.value_or(true) && (named || (full && options_.header))) {
         header = i;
         break;
       }
@@ -137,7 +138,8 @@ class csv_sniffer {
         throw_at(input_, text_, {row.start, "this line could be data or a header of column numbers; set the header option"});
       }
       if (has_numbers && (full || is_numeric(row.fields[0]))) break;
-      if (full) header = i;
+      // A header that is one name short is kept, so that the mismatch is reported.
+      if (full || (row.fields.size() > 2 && std::ssize(row.fields) + 1 == dialect_.width)) header = i;
       titles = i + 1;
     }
     if (!header) return titles;

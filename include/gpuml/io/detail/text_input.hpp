@@ -12,7 +12,7 @@ inline constexpr index_t max_line_bytes = 256_MiB;
 
 class text_input {
  public:
-  explicit text_input(std::string path, index_t block_bytes = 16_MiB)
+  explicit text_input(std::string path, index_t block_bytes = 8_MiB)
       : file_(std::move(path)), block_bytes_(greater<index_t>(block_bytes, 16)) {
     if (file_.size() >= 0) block_bytes_ = lesser(block_bytes_, greater<index_t>(file_.size() + 16, 4_KiB));
     pending_.resize(6);

@@ -27,13 +27,17 @@ struct batch_scorer {
   int first_index = 1;
   index_t largest_group = 0;
   index_t busy_rows = 1;  ///< Rows times parts that keep the executor busy.
+  index_t direct_blocks = 1;
 
   [[nodiscard]] int max_splits() const {
     return static_cast<int>(greater<index_t>(1, ceil_div(largest_group, index_t{2} * weight_granule)));
   }
 
-  [[nodiscard]] int splits_for(index_t rows) const {
-    return static_cast<int>(lesser<index_t>(max_splits(), ceil_div(busy_rows, rows * model.table.groups)));
+  [[nodiscard]] int splits_for(index_t rows, bool direct) const {
+    // A direct pass gives each row a block, and is quickest as a single wave of them.
+    const index_t wanted = direct ? lesser(busy_rows, direct_blocks) / (rows * model.table.groups)
+                                  : ceil_div(busy_rows, rows * model.table.groups);
+    return static_cast<int>(greater<index_t>(1, lesser<index_t>(max_splits(), wanted)));
   }
 
   /// Scratch for any batch of up to `rows` rows of `units` units.
@@ -65,7 +69,7 @@ struct batch_scorer {
   void score(const Queue& queue, const packed_model* path, const matrix_view& rows, const batch_outputs& out,
              const batch_scratch& scratch) const {
     const row_source source{rows, column_shift(rows, first_index), model.scaling};
-    const sum_job job{model.table, splits_for(rows.rows), static_cast<int>(rows.rows), scratch.sums};
+    const sum_job job{model.table, splits_for(rows.rows, path == nullptr), static_cast<int>(rows.rows), scratch.sums};
     const index_t decision_cost = 8 * (job.parts() * index_t{job.table.columns} + 4);
     decide_rows decide{model.rule, job, scratch.decisions, scratch.states, out};
 

@@ -9,10 +9,11 @@ namespace gpuml::svm::detail::inline GPUML_ABI {
 inline constexpr int direct_threads = 256;
 
 template <class Kernel>
-GPUML_KERNEL void __launch_bounds__(direct_threads)
+GPUML_KERNEL void __launch_bounds__(direct_threads, 4)
     direct_kernel(const __grid_constant__ direct_pass<Kernel> pass, int lanes_per_vector) {
-  extern __shared__ double staged_row[];
-  __shared__ double values[direct_threads];
+  constexpr int span = 4 * direct_threads;
+  extern __shared__ __align__(16) double staged_row[];
+  __shared__ double values[span];
   const auto thread = static_cast<int>(threadIdx.x);
   const lane_group warp{warp_size};
   const lane_group lanes{lanes_per_vector};
@@ -29,17 +30,20 @@ GPUML_KERNEL void __launch_bounds__(direct_threads)
     for (int column = thread; column < width; column += direct_threads) staged_row[column] = features.at(column);
     const double outside = outside_sum(pass.model.kernel, features, width, warp);
 
-    for (int first = 0; first == 0 || first < task.vectors.count; first += direct_threads) {
-      const int count = lesser(int{direct_threads}, task.vectors.count - first);
+    for (int first = 0; first == 0 || first < task.vectors.count; first += span) {
+      const int count = lesser(int{span}, task.vectors.count - first);
       __syncthreads();
       for (int i = thread / lanes.size; i < count; i += direct_threads / lanes.size) {
-        const double value = pass.kernel_at(features, staged_row, outside, task.vectors[first + i], lanes);
-        if (lanes.lane == 0) values[i] = value;
+        const double sum = pass.sum_with(features, staged_row, outside, task.vectors[first + i], lanes);
+        if (lanes.lane == 0) values[i] = sum;
       }
+      __syncthreads();
+      for (int i = thread; i < count; i += direct_threads) values[i] = kernel_value(pass.model.kernel, values[i]);
       __syncthreads();
       for (index_t column = thread / warp_size; column < task.columns; column += direct_threads / warp_size) {
         const double* weights = task.weights + column * task.weight_stride + first;
         double sum = 0;
+#pragma unroll 8
         for (int i = warp.lane; i < count; i += warp_size) sum += weights[i] * values[i];
         sum = warp.sum(sum);
         double& total = task.sums[column * task.sum_stride + row];
@@ -54,9 +58,9 @@ void run_direct(const gpu_queue& queue, const direct_pass<Kernel>& pass) {
   const matrix_view& vectors = pass.model.vectors;
   const index_t length = vectors.layout == layout::dense ? vectors.columns : vectors.entries / vectors.rows;
   // The length of a list is known only on the device, so the grid is fixed and its blocks loop.
-  const index_t blocks = lesser(index_t{pass.job.rows} * pass.job.parts(), index_t{16} * queue.properties().multiprocessors);
+  const index_t blocks = lesser(index_t{pass.job.rows} * pass.job.parts(), queue.concurrent_blocks());
   queue.launch(direct_kernel<Kernel>, {blocks, direct_threads, pass.staged_width() * sizeof(double)}, pass,
-               lanes_for(length / 16));
+               lanes_for(length / 8 + 1));
 }
 
 }  // namespace gpuml::svm::detail::inline GPUML_ABI

@@ -20,23 +20,24 @@ struct direct_pass {
   }
 
   [[nodiscard]] GPUML_INLINE index_t row_of(index_t item) const {
-    return only.rows != nullptr ? only.rows[item / job.parts()] : item / job.parts();
+    const unsigned place = static_cast<unsigned>(item) / job.parts();
+    return only.rows != nullptr ? only.rows[place] : place;
   }
 
-  [[nodiscard]] GPUML_INLINE int part_of(index_t item) const { return static_cast<int>(item % job.parts()); }
+  [[nodiscard]] GPUML_INLINE int part_of(index_t item) const { return static_cast<int>(static_cast<unsigned>(item) % job.parts()); }
 
-  /// The width of the dense copy of a row that `kernel_at` reads, or 0 where it reads the row itself.
+  /// The width of the dense copy of a row that `sum_with` reads, or 0 where it reads the row itself.
   [[nodiscard]] GPUML_INLINE int staged_width() const {
     return model.vectors.layout == layout::dense && model.vectors.columns <= 4096 ? static_cast<int>(model.vectors.columns) : 0;
   }
 
   template <class Lanes>
-  GPUML_INLINE double kernel_at(const feature_row& row, const double* staged, double outside, index_t vector,
+  GPUML_INLINE double sum_with(const feature_row& row, const double* staged, double outside, index_t vector,
                                 const Lanes& lanes) const {
     const int width = staged_width();
     const double* dense = static_cast<const double*>(model.vectors.values) + vector * width;
-    return kernel_value(model.kernel, width > 0 ? outside + dense_pair_sum(model.kernel, staged, dense, width, lanes)
-                                                : pair_sum(model.kernel, row, model.vector(vector), lanes));
+    return width > 0 ? outside + dense_pair_sum(model.kernel, staged, dense, width, lanes)
+                     : pair_sum(model.kernel, row, model.vector(vector), lanes);
   }
 };
 
@@ -76,8 +77,9 @@ void run_direct(const cpu_queue& queue, const direct_pass<Kernel>& pass) {
       const double outside = outside_sum(pass.model.kernel, features, width, single_lane{});
       double* values = staged + width;
       for (int i = 0; i < task.vectors.count; ++i) {
-        values[i] = pass.kernel_at(features, staged, outside, task.vectors[i], single_lane{});
+        values[i] = pass.sum_with(features, staged, outside, task.vectors[i], single_lane{});
       }
+      apply_kernel(pass.model.kernel, values, task.vectors.count);
       for (index_t column = 0; column < task.columns; ++column) {
         double sum = 0;
         for (int i = 0; i < task.vectors.count; ++i) sum += task.weights[column * task.weight_stride + i] * values[i];

@@ -31,9 +31,9 @@ struct sum_job {
   [[nodiscard]] GPUML_INLINE sum_task task(int part) const {
     const int group = part / splits;
     const int size = table.first_vector[group + 1] - table.first_vector[group];
-    const index_t granules = ceil_div(size, weight_granule);
+    const int granules = (size + weight_granule - 1) / weight_granule;
     const auto start = [&](int split) GPUML_ALWAYS_INLINE {
-      return static_cast<int>(granules * split / splits) * weight_granule;
+      return (granules / splits * split + lesser(split, granules % splits)) * weight_granule;
     };
     const int first = start(part % splits);
     const index_t first_weight = table.first_weight[group] + first;

@@ -39,7 +39,7 @@ struct pack_rows {
     for (int place = lanes.lane; place < format.units; place += lanes.size) {
       unit bytes{};
       norm += pack_unit(features, index_t{place} * format.features_per_unit(), bytes);
-      packed.data[row * format.units + place] = bytes;
+      store(packed.data + row * format.units, place, bytes);
     }
     norm = lanes.sum(norm);
     const double outside = outside_sum(kernel, features, format.width(), lanes);
@@ -61,6 +61,17 @@ struct pack_rows {
   }
 
  private:
+  /// The split format keeps the high halves of eight features in one unit, and their low halves in the next.
+  GPUML_INLINE void store(unit* row, int place, const unit& bytes) const {
+    if (format.path != tile_path::half_split) {
+      row[place] = bytes;
+      return;
+    }
+    auto* halves = reinterpret_cast<std::uint64_t*>(row + place - place % 2) + place % 2;
+    halves[0] = bytes.words[0] | std::uint64_t{bytes.words[1]} << 32U;
+    halves[2] = bytes.words[2] | std::uint64_t{bytes.words[3]} << 32U;
+  }
+
   /// Returns the unit's share of the row's squared norm.
   GPUML_INLINE double pack_unit(const feature_row& features, index_t first, unit& bytes) const {
     if (format.path == tile_path::bits) return pack_bits(features, first, bytes);

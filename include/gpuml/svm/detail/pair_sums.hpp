@@ -35,16 +35,25 @@ GPUML_INLINE double pair_sum(const Kernel& kernel, const feature_row& row, const
   return lanes.sum(sum);
 }
 
-/// For two arrays whose length is a multiple of four.
+/// For two arrays, aligned to 16 bytes, whose length is a multiple of four.
 template <class Kernel, class Lanes>
 GPUML_INLINE double dense_pair_sum(const Kernel& kernel, const double* row, const double* vector, int length,
                                    const Lanes& lanes) {
   return visit_term(kernel, [&](const auto& terms) GPUML_ALWAYS_INLINE {
     double sums[4] = {};
-    for (int first = 4 * lanes.lane; first < length; first += 4 * lanes.size) {
-      GPUML_UNROLL
+#ifdef __CUDA_ARCH__
+#pragma unroll 4
+    for (int pair = lanes.lane; pair < length / 2; pair += lanes.size) {
+      const double2 a = reinterpret_cast<const double2*>(row)[pair];
+      const double2 b = __ldg(reinterpret_cast<const double2*>(vector) + pair);
+      sums[0] += terms.term(a.x, b.x);
+      sums[1] += terms.term(a.y, b.y);
+    }
+#else
+    for (int first = 0; first < length; first += 4) {
       for (int i = 0; i < 4; ++i) sums[i] += terms.term(row[first + i], vector[first + i]);
     }
+#endif
     return lanes.sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
   });
 }

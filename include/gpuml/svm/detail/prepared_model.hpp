@@ -56,6 +56,7 @@ class prepared_model {
     scorer_.model.table.groups = greater(1, static_cast<int>(arranged.first_weight.size()));
     scorer_.model.table.columns = arranged.columns;
     scorer_.model.rule = {.type = model.type, .classes = static_cast<int>(model.class_count())};
+    scorer_.direct_blocks = queue.concurrent_blocks();
     scorer_.busy_rows = queue.saturating_rows() / greater(1, lesser(arranged.columns, 4));
     for (std::size_t group = 0; group < arranged.first_weight.size(); ++group) {
       const index_t size = arranged.first_vector[group + 1] - arranged.first_vector[group];

@@ -1,7 +1,7 @@
 // Tensor-core engines. A warp has 32 rows, and multiplies them by 8 vectors at a time.
 //
-// A dot product does not care in which order the features come, so long as both sides agree. Lane t of each
-// quad simply takes unit t of its row, and one 16-byte load fills its part of the matrix fragments.
+// A step covers four units of a row. The even ones form one operand of 16 features and the odd ones another:
+// the low halves of the same features in the split format, and simply 16 more in the single one.
 #pragma once
 
 #include <gpuml/svm/detail/kernel_traits.hpp>
@@ -32,56 +32,91 @@ GPUML_DEVICE void await_copies() {
   __syncthreads();
 }
 
-/// Where a unit lies in a shared tile. Odd rows of 8 units swap halves, which spreads a load over all banks.
+/// Where a unit lies in a shared tile. One unit of eight rows then spans all of the banks.
 template <int Units>
 GPUML_DEVICE int swizzled(int row, int place) {
-  return row * Units + (Units == 8 ? place ^ (row & 1) * 4 : place);
+  return row * Units + (place ^ (row * Units / 8 % Units));
 }
 
-/// Adds the products of 16 features, from words `a` and `a + 1` of two rows' units and words `b` and `b + 1`
-/// of a vector's, to two sums of each row.
-GPUML_DEVICE void multiply_add(float* upper, float* lower, const unit& upper_row, const unit& lower_row, int a,
-                               const unit& vector, int b) {
+/// Lanes 8i to 8i + 7 name the rows of an 8 x 8 matrix, and word i of each lane gets its part of that matrix.
+GPUML_DEVICE unit load_matrices(const unit* shared) {
+  unit part{};
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
+               : "=r"(part.words[0]), "=r"(part.words[1]), "=r"(part.words[2]), "=r"(part.words[3])
+               : "r"(static_cast<unsigned>(__cvta_generic_to_shared(shared))));
+  return part;
+}
+
+/// Adds the products of 16 rows and 8 vectors over 16 features. A lane has two sums of each of two rows.
+GPUML_DEVICE void multiply_add(float* upper, float* lower, const unit& rows, const std::uint32_t* vectors) {
 #if __CUDA_ARCH__ >= 800
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
       : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])
-      : "r"(upper_row.words[a]), "r"(lower_row.words[a]), "r"(upper_row.words[a + 1]),
-        "r"(lower_row.words[a + 1]), "r"(vector.words[b]), "r"(vector.words[b + 1]));
+      : "r"(rows.words[0]), "r"(rows.words[1]), "r"(rows.words[2]), "r"(rows.words[3]), "r"(vectors[0]),
+        "r"(vectors[1]));
 #else
 #pragma unroll
   for (int i = 0; i < 2; ++i) {
     asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
         : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])
-        : "r"(upper_row.words[a + i]), "r"(lower_row.words[a + i]), "r"(vector.words[b + i]));
+        : "r"(rows.words[2 * i]), "r"(rows.words[2 * i + 1]), "r"(vectors[i]));
   }
 #endif
 }
+
+/// A lane's part of one step of its warp's rows, for each half of those rows.
+struct row_operands {
+  unit even[2];
+  unit odd[2];
+};
 
 /// A warp's 32 rows by `Width` vectors.
 template <int Width>
 struct warp_tile {
   using shape = fragment<4, 8, Width / 4, 4, 2>;
 
-  GPUML_DEVICE static int quad() { return static_cast<int>(threadIdx.x) % warp_size / 4; }
-  GPUML_DEVICE static int quad_lane() { return static_cast<int>(threadIdx.x) % 4; }
-  GPUML_DEVICE static int first_row() { return static_cast<int>(threadIdx.x) / warp_size * 32 + quad(); }
+  GPUML_DEVICE static int lane() { return static_cast<int>(threadIdx.x % warp_size); }
+  GPUML_DEVICE static int warp_row() { return static_cast<int>(threadIdx.x / warp_size) * 32; }
+  GPUML_DEVICE static int first_row() { return warp_row() + lane() / 4; }
 
-  /// Adds the products over units [4 * step, 4 * step + 4) of the rows and of a shared tile of vectors.
+  template <int Units>
+  GPUML_DEVICE static row_operands from_shared(const unit* rows, int step) {
+    const int row = warp_row() + lane() % 16;
+    const unit* even = rows + swizzled<Units>(row, 4 * step + lane() / 16 * 2);
+    const unit* odd = rows + swizzled<Units>(row, 4 * step + lane() / 16 * 2 + 1);
+    return {{load_matrices(even), load_matrices(even + 16 * Units)}, {load_matrices(odd), load_matrices(odd + 16 * Units)}};
+  }
+
+  /// `first` is the position of this lane's first row.
+  template <int Units>
+  GPUML_DEVICE static row_operands from_global(const unit* rows, const selection& chosen, int first, int step) {
+    row_operands loaded{};
+#pragma unroll
+    for (int i = 0; i < 8; ++i) {
+      const unit* pair = rows + index_t{chosen[first + 8 * (i / 2)]} * Units + 4 * step + 2 * (i % 2);
+      loaded.even[i / 4].words[i / 2 % 2 + 2 * (i % 2)] = pair[0].words[lane() % 4];
+      loaded.odd[i / 4].words[i / 2 % 2 + 2 * (i % 2)] = pair[1].words[lane() % 4];
+    }
+    return loaded;
+  }
+
+  /// Adds one step's products with a shared tile of vectors.
   template <bool Split, int Units>
-  GPUML_DEVICE static void multiply(float (&dots)[shape::size], const unit (&rows)[4], const unit* vectors,
-                                    int step) {
-    const unit* mine = vectors + swizzled<Units>(quad(), 4 * step + quad_lane());
+  GPUML_DEVICE static void multiply(float (&dots)[shape::size], const row_operands& rows, const unit* vectors, int step) {
+    const unit* mine = vectors + swizzled<Units>(lane() % 8, 4 * step + lane() / 8 % 2 * 2 + lane() / 16);
 #pragma unroll
     for (int block = 0; block < Width / 8; ++block) {
-      const unit vector = mine[block * 8 * Units];
+      const unit vector = load_matrices(mine + block * 8 * Units);
+      const std::uint32_t* even = vector.words;
+      const std::uint32_t* odd = vector.words + 2;
 #pragma unroll
-      for (int row = 0; row < 4; row += 2) {
-        float* upper = dots + row * shape::vectors + 2 * block;
+      for (int half = 0; half < 2; ++half) {
+        float* upper = dots + 2 * half * shape::vectors + 2 * block;
         float* lower = upper + shape::vectors;
         // Split: low x high, high x low, high x high. The product of the low halves is below float's precision.
-        multiply_add(upper, lower, rows[row], rows[row + 1], 2, vector, Split ? 0 : 2);
-        if (Split) multiply_add(upper, lower, rows[row], rows[row + 1], 0, vector, 2);
-        multiply_add(upper, lower, rows[row], rows[row + 1], 0, vector, 0);
+        multiply_add(upper, lower, rows.odd[half], Split ? even : odd);
+        if (Split) multiply_add(upper, lower, rows.even[half], odd);
+        multiply_add(upper, lower, rows.even[half], even);
       }
     }
   }
@@ -131,7 +166,7 @@ struct narrow_engine {
   static constexpr int threads = 128;
   static constexpr int min_blocks = 3;
   static constexpr int rows = 128;
-  static constexpr int stage_vectors = 128;
+  static constexpr int stage_vectors = threads;
   using tile = warp_tile<64>;
 
   struct storage {
@@ -147,7 +182,8 @@ struct narrow_engine {
       if (first >= task.vectors.count) return;
       const int stage = first / stage_vectors % 2;
 #pragma unroll
-      for (int i = thread; i < stage_vectors * Units; i += threads) {
+      for (int round = 0; round < Units; ++round) {
+        const int i = round * threads + thread;
         start_copy(shared.vectors[stage] + swizzled<Units>(i / Units, i % Units),
                    in.vectors.data + index_t{task.vectors[first + i / Units]} * Units + i % Units);
       }
@@ -156,11 +192,9 @@ struct narrow_engine {
     fetch(0);
 
     first_row += tile::first_row();
-    unit mine[Units / 4][4];
+    row_operands mine[Units / 4];
 #pragma unroll
-    for (int i = 0; i < Units; ++i) {
-      mine[i / 4][i % 4] = in.rows.data[index_t{task.rows[first_row + i % 4 * 8]} * Units + i / 4 * 4 + tile::quad_lane()];
-    }
+    for (int step = 0; step < Units / 4; ++step) mine[step] = tile::from_global<Units>(in.rows.data, task.rows, first_row, step);
     const dot_finisher<Kernel, Rbf> finisher{in, task, first_row};
     gpu_ending<Task, shape> ending{task, first_row};
 
@@ -245,12 +279,9 @@ struct wide_engine {
         await_copies();
 #pragma unroll
         for (int step = 0; step < slab / 4; ++step) {
-          unit mine[4];
-#pragma unroll
-          for (int row = 0; row < 4; ++row) {
-            mine[row] = shared.rows[stage][swizzled<slab>(tile::first_row(), 4 * step + tile::quad_lane()) + 8 * row * slab];
-          }
-          if (step == 0) fetch(stage ^ 1, next < units ? first : first + vectors, next < units ? next : 0);
+          const row_operands mine = tile::template from_shared<slab>(shared.rows[stage], step);
+          // Two warps share a scheduler. They fetch at different steps, so that one is always multiplying.
+          if (step == thread / (threads / 2)) fetch(stage ^ 1, next < units ? first : first + vectors, next < units ? next : 0);
           tile::template multiply<Split, slab>(values, mine, shared.vectors[stage], step);
         }
       }

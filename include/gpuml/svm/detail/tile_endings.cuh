@@ -75,26 +75,19 @@ class gpu_ending<sum_task, Fragment> {
   template <class T>
   GPUML_DEVICE void take(int first, const T (&values)[Fragment::size]) {
     const T* weights = task_.weights_as<T>() + first + Fragment::vector(0);
+    T parts[Fragment::rows];
+    weigh(weights, values, parts);
+#pragma unroll
+    for (int i = 0; i < owned; ++i) totals_[i] += parts[i];
 #pragma unroll 1
-    for (int column = 0; column < task_.columns; ++column, weights += task_.weight_stride) {
-      T parts[Fragment::rows] = {};
-#pragma unroll
-      for (int vector = 0; vector < Fragment::vectors; vector += Fragment::run) {
-        const auto run = load_packet<Fragment::run>(weights + vector * Fragment::lanes);
-#pragma unroll
-        for (int i = 0; i < Fragment::run * Fragment::rows; ++i) {
-          const int row = i % Fragment::rows;
-          parts[row] += run.values[i / Fragment::rows] * values[row * Fragment::vectors + vector + i / Fragment::rows];
-        }
-      }
-      reduce_and_deal<Fragment::rows, Fragment::lanes>(parts);
+    for (int column = 1; column < task_.columns; ++column) {
+      weigh(weights + column * task_.weight_stride, values, parts);
 #pragma unroll
       for (int i = 0; i < owned; ++i) {
-        if (column == 0) {
-          totals_[i] += parts[i];
-        } else if (has_row(i) && first == 0) {
+        if (!has_row(i)) continue;
+        if (first == 0) {
           *sum(column, i) = parts[i];
-        } else if (has_row(i)) {
+        } else {
           atomicAdd(sum(column, i), double{parts[i]});  // uncontended, and does not wait for a reply
         }
       }
@@ -103,6 +96,7 @@ class gpu_ending<sum_task, Fragment> {
 
   GPUML_DEVICE void finish() const {
     const int unwritten = task_.vectors.count == 0 ? task_.columns : 1;
+#pragma unroll 1
     for (int column = 0; column < unwritten; ++column) {
 #pragma unroll
       for (int i = 0; i < owned; ++i) {
@@ -112,6 +106,23 @@ class gpu_ending<sum_task, Fragment> {
   }
 
  private:
+  /// Leaves the tile's weighted sums for this lane's own rows at the front of `parts`.
+  template <class T>
+  GPUML_DEVICE static void weigh(const T* weights, const T (&values)[Fragment::size], T (&parts)[Fragment::rows]) {
+#pragma unroll
+    for (int row = 0; row < Fragment::rows; ++row) parts[row] = 0;
+#pragma unroll
+    for (int vector = 0; vector < Fragment::vectors; vector += Fragment::run) {
+      const auto run = load_packet<Fragment::run>(weights + vector * Fragment::lanes);
+#pragma unroll
+      for (int i = 0; i < Fragment::run * Fragment::rows; ++i) {
+        const int row = i % Fragment::rows;
+        parts[row] += run.values[i / Fragment::rows] * values[row * Fragment::vectors + vector + i / Fragment::rows];
+      }
+    }
+    reduce_and_deal<Fragment::rows, Fragment::lanes>(parts);
+  }
+
   [[nodiscard]] GPUML_DEVICE bool has_row(int i) const { return first_owned_ + i * Fragment::row_step < task_.rows.count; }
   [[nodiscard]] GPUML_DEVICE double* sum(int column, int i) const {
     return task_.sums + column * task_.sum_stride + first_owned_ + i * Fragment::row_step;

@@ -34,9 +34,32 @@ void score(benchmark::State& state, const std::optional<std::string>& model_file
   expect(found == right, found, " labels are right, not ", right);
 }
 
+void train(benchmark::State& state, const std::string& data, double c, double gamma, int vectors) {
+  libsvm_rows rows{data};
+  std::vector<svm_node*> starts;
+  starts.reserve(rows.nodes.size());
+  for (std::vector<svm_node>& row : rows.nodes) starts.push_back(row.data());
+  const svm_problem problem{static_cast<int>(starts.size()), rows.labels.data(), starts.data()};
+  svm_parameter parameters{};
+  parameters.kernel_type = RBF;
+  parameters.gamma = gamma;
+  parameters.C = c;
+  parameters.cache_size = 4000;
+  parameters.eps = 1e-3;
+  parameters.shrinking = 1;
+  svm_set_print_string_function([](const char*) {});
+  svm_model* model = nullptr;
+  time_median(state, 1, [&] { model = svm_train(&problem, &parameters); });
+  const int found = svm_get_nr_sv(model);
+  svm_free_and_destroy_model(&model);
+  expect(std::abs(found - vectors) <= vectors / 50, "there are ", found, " support vectors");
+}
+
 using benchmark::State;
 
 const workload workloads[] = {
+    {"libsvm/train/a9a", [](State& state) { train(state, "svm/a9a", 1, 1. / 123, 11958); }},
+    {"libsvm/train/letter", [](State& state) { train(state, "svm/letter.scale", 16, 4, 8883); }},
     {"libsvm/score/a9a", [](State& state) { score(state, testing::find_libsvm_model("a9a_default", "a9a", ""), "svm/a9a.t", 13809); }},
     {"libsvm/score/letter", [](State& state) {
        score(state, testing::find_libsvm_model("letter_rbf", "letter.scale", "-c 16 -g 4"), "svm/letter.scale.t", 4898);

@@ -5,3 +5,7 @@
 
 extern template class gpuml::svm::scorer<gpuml::cpu>;
 extern template class gpuml::svm::scorer<gpuml::gpu>;
+extern template class gpuml::svm::q_matrix<gpuml::cpu>;
+extern template class gpuml::svm::q_matrix<gpuml::gpu>;
+extern template class gpuml::svm::detail::trainer<gpuml::cpu, gpuml::svm::any_kernel>;
+extern template class gpuml::svm::detail::trainer<gpuml::gpu, gpuml::svm::any_kernel>;

@@ -71,12 +71,12 @@ class arguments {
       : command_(std::move(command)), words_(std::move(words)) {}
 
   /// `form` is the option and a placeholder for each value, as in "-y LOWER UPPER". An option that ends in
-  /// capitals, as "-wLABEL" does, matches any word that starts like it.
+  /// capitals, as "-wLABEL" does, matches any word that starts like it. A value in brackets may be left out.
   void option(const std::string& form, const std::string& help, handler take) {
     std::size_t values = 0;
     for (const char c : form) values += c == ' ' ? 1 : 0;
     const std::size_t end = form.find_first_of(" ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    options_.push_back({form.substr(0, end), end != std::string::npos && form[end] != ' ', values, std::move(take)});
+    options_.push_back({form.substr(0, end), end != std::string::npos && form[end] != ' ', form.ends_with(']'), values, std::move(take)});
     constexpr std::size_t column = 28;
     detail::append(help_, "  ", form, std::string(column - detail::lesser(column - 2, form.size()), ' '), help, '\n');
   }
@@ -113,6 +113,7 @@ class arguments {
   struct entry {
     std::string name;
     bool is_prefix;
+    bool is_optional;
     std::size_t values;
     handler take;
   };
@@ -123,6 +124,8 @@ class arguments {
     if (equals != std::string::npos) value.words.push_back(word.substr(equals + 1));
     for (const entry& known : options_) {
       if (known.is_prefix ? !value.option.starts_with(known.name) : value.option != known.name) continue;
+      // The last word is an operand, so it is never an optional value.
+      if (known.is_optional && (next + 1 >= words_.size() || words_[next].starts_with('-'))) return known.take(value);
       while (value.words.size() < known.values && next < words_.size()) value.words.push_back(words_[next++]);
       require(value.words.size() == known.values, value.option, " takes ", known.values, known.values == 1 ? " value" : " values");
       known.take(value);

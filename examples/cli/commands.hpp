@@ -5,6 +5,9 @@
 
 namespace gpuml::cli {
 
+void svm_train(arguments& args);
 void svm_predict(arguments& args);
+void svm_scale(arguments& args);
+void svm_grid(arguments& args);
 
 }  // namespace gpuml::cli

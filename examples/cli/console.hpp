@@ -26,6 +26,16 @@ void warn(const Parts&... parts) {
   std::fputs(detail::concat("gpuml: warning: ", parts..., '\n').c_str(), stderr);
 }
 
+inline void print_laplace_scale(double scale) {
+  print("Prob. model for test data: target value = predicted value + z,\n",
+        "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma=", brief(scale), '\n');
+}
+
+/// A bad row, as an error in its file.
+inline parse_error in_file(const std::string& path, const row_error& bad, index_t rows_before = 0) {
+  return {path, detail::concat("row ", rows_before + bad.row() + 1, " (counting from 1) ", bad.problem())};
+}
+
 /// One line on standard error, if that is a terminal and the work lasts. It is wiped at the end.
 class progress_line {
  public:

@@ -15,7 +15,10 @@ struct command {
 };
 
 constexpr std::array commands{
+    command{"svm-train", "train an SVM, or cross-validate one", svm_train},
     command{"svm-predict", "score a data file with an SVM model", svm_predict},
+    command{"svm-scale", "scale each feature to an interval", svm_scale},
+    command{"svm-grid", "search for the best C and gamma", svm_grid},
 };
 
 const command* find_command(std::string_view name) {

@@ -88,7 +88,7 @@ class prediction_run {
     try {
       scorer.predict(rows, out);
     } catch (const row_error& bad) {
-      throw parse_error{data_path_, concat("row ", rows_done_ + bad.row() + 1, " (counting from 1) ", bad.problem())};
+      throw in_file(data_path_, bad, rows_done_);
     }
     rows_done_ += rows.rows;
   }
@@ -139,8 +139,7 @@ void announce_probabilities(const settings& chosen, const svm::model& model) {
   if (!chosen.probabilities) {
     print("Model supports probability estimates, but disabled in prediction.\n");
   } else if (model.laplace_scale) {
-    print("Prob. model for test data: target value = predicted value + z,\n",
-          "z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma=", brief(*model.laplace_scale), '\n');
+    print_laplace_scale(*model.laplace_scale);
   }
 }
 

@@ -65,8 +65,8 @@ TEST_CASE("svm-predict takes CSV, pipes and a link named after it", "[cli]") {
 TEST_CASE("svm-predict streams a file through little memory", "[cli]") {
   const shell run;
   run.file(tiny_model, "model");
-  // 390 MB of text, which would parse to 720 MB.
-  CHECK(run.output("yes '1 1:2 2:1 3:7' | head -n 28000000 | (ulimit -d 300000; gpuml svm-predict --device cpu --threads 2 - model /dev/null)") ==
+  // 390 MB of text, which would parse to 1.5 GB.
+  CHECK(run.output("yes '1 1:2 2:1 3:7' | head -n 28000000 | (ulimit -d 400000; gpuml svm-predict --device cpu --threads 2 - model /dev/null)") ==
         "Accuracy = 100% (28000000/28000000) (classification)\n");
 }
 

@@ -59,7 +59,10 @@ TEMPLATE_TEST_CASE("every kernel, precision and layout matches float64", "[svm]"
 TEMPLATE_TEST_CASE("each kind of model takes its tuned path", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const auto method = [&](const svm::any_kernel& kernel, index_t features, data_kind kind, precision accuracy) {
-    return std::string{svm::scorer{exec, random_model(kernel, random_rows(300, features, 2, kind)), {accuracy}}.method()};
+    svm::model model = random_model(kernel, random_rows(300, features, 2, kind));
+    // Sums that do not cancel, which could rightly send a model to f64.
+    for (double& coefficient : model.coefficients) coefficient += 0.5;
+    return std::string{svm::scorer{exec, model, {accuracy}}.method()};
   };
   const bool tensor = on_gpu<TestType> && uses_tensor_cores();
   for (const index_t features : {10, 30, 200}) {

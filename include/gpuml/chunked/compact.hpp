@@ -83,11 +83,33 @@ inline matrix_view compact(thread_pool& threads, const matrix_view& host, std::b
     copy.column_stride = host.rows;
     gather_runs(threads, written.values, {host.values, size, host.columns, host.rows, host.column_stride, 1});
   } else {
-    copy.row_stride = compact_arrays::row_length(host);
+    copy.row_stride = row_length(host);
     copy.column_stride = 1;
     gather_runs(threads, written.values,
                 {host.values, size, host.rows, copy.row_stride, host.row_stride, host.column_stride});
   }
+  return copy;
+}
+
+/// As `compact`, for the rows `ids[0]`, ..., `ids[host.rows - 1]`.
+inline matrix_view compact_chosen(thread_pool& threads, const matrix_view& host, const int* ids, std::byte* block,
+                                  std::byte* destination) {
+  matrix_view copy = host;
+  copy.entries = 0;
+  for (index_t i = 0; host.layout == layout::csr && i < host.rows; ++i) {
+    copy.entries += csr_offset(host, ids[i] + 1) - csr_offset(host, ids[i]);
+  }
+  const compact_arrays written{host, host.rows, copy.entries, block};
+  const compact_arrays final_place{host, host.rows, copy.entries, destination};
+  if (host.layout == layout::csr) gather_offsets(host, ids, host.rows, written.offsets);
+  gather_rows(threads, host, ids, host.rows, written.values, written.offsets, written.indices);
+  copy.values = final_place.values;
+  copy.offsets = final_place.offsets;
+  copy.offset_type = element_type::i64;
+  copy.indices = final_place.indices;
+  copy.first_entry = 0;
+  copy.row_stride = host.layout == layout::csr ? 0 : row_length(host);
+  copy.column_stride = 1;
   return copy;
 }
 

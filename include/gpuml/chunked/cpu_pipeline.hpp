@@ -17,10 +17,14 @@ class pipeline<cpu> {
  public:
   explicit pipeline(cpu executor) : executor_(std::move(executor)) {}
 
-  /// Throws unless the job could run without any transfer.
-  static void require_in_place(const cpu& /*executor*/, const row_job& job) {
-    require(!job.rows.device_only, "the rows are in device memory, which the CPU executor cannot read");
+  /// Whether the executor can read the matrix where it lies.
+  static bool reaches(const cpu& /*executor*/, const matrix_view& matrix) {
+    require(!matrix.device_only, "the rows are in device memory, which the CPU executor cannot read");
+    return true;
   }
+
+  /// Throws unless the job could run without any transfer.
+  static void require_in_place(const cpu& executor, const row_job& job) { reaches(executor, job.rows); }
 
   /// A word, zero at first, that the work may write and the caller may read after `run`.
   counter* flag() { return &flag_; }

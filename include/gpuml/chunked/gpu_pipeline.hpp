@@ -61,9 +61,10 @@ class chunk_stream {
 
     if (moved_.rows) {
       std::byte* pinned = slot.input.reserve(plan_.input_bytes());
-      const std::size_t bytes = compact_bytes(piece.rows);
-      piece.rows = compact(state_.threads(), piece.rows, pinned, input);
-      copy_async(input, pinned, bytes, upload_);
+      piece.rows = piece.ids != nullptr ? compact_chosen(state_.threads(), piece.rows, piece.ids, pinned, input)
+                                        : compact(state_.threads(), piece.rows, pinned, input);
+      piece.ids = nullptr;
+      copy_async(input, pinned, compact_arrays{piece.rows, count, piece.rows.entries}.bytes, upload_);
       order_streams(upload_, slot.uploaded.get(), state_.stream());
     }
     arena outputs{output};
@@ -123,6 +124,9 @@ class pipeline<gpu> {
         scope_(executor_.device()),
         set_(state_of(executor_).shelf().borrow()),
         flag_(new(set_->flags.reserve(sizeof(counter))) counter{0}) {}
+
+  /// Whether the executor can read the matrix where it lies.
+  static bool reaches(const gpu& executor, const matrix_view& matrix) { return on_device(state_of(executor), matrix); }
 
   /// Throws unless the job could run without any transfer.
   static void require_in_place(const gpu& executor, const row_job& job) {

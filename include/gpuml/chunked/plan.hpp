@@ -1,7 +1,7 @@
 // Cuts the rows of a matrix into chunks that fit a memory budget.
 #pragma once
 
-#include <gpuml/core/detail/hot_loop.hpp>
+#include <gpuml/core/detail/gather.hpp>
 #include <gpuml/core/detail/memory.hpp>
 #include <gpuml/core/detail/row_reader.hpp>
 
@@ -26,12 +26,15 @@ struct row_job {
   index_t preferred_rows = 1;
   /// The working memory for a chunk of so many rows.
   std::function<std::size_t(index_t)> scratch_bytes = [](index_t) { return std::size_t{0}; };
+  /// If set, the job's rows are `ids[0]`, ..., `ids[rows.rows - 1]` of the matrix, which must be on the host.
+  const int* ids = nullptr;
 };
 
 /// One piece of a job. Every pointer is in the executor's memory, and the outputs start at row `first`.
 struct chunk {
   matrix_view rows;
   index_t first = 0;
+  const int* ids = nullptr;  ///< Set where the chunk's rows have not been gathered: which of `rows` they are.
   std::array<void*, max_outputs> outputs{};
   std::byte* scratch = nullptr;
   index_t scratch_rows = 0;  ///< The row count that `scratch` was sized for.
@@ -47,7 +50,7 @@ struct transfers {
 /// Where the arrays of a compact copy of `shape` lie in a block of memory.
 struct compact_arrays {
   std::byte* values = nullptr;
-  std::byte* offsets = nullptr;
+  index_t* offsets = nullptr;
   std::int32_t* indices = nullptr;
   std::size_t bytes = 0;
 
@@ -56,16 +59,14 @@ struct compact_arrays {
     if (shape.layout == layout::csr) {
       values = space.take<std::byte>(entries * size_of(shape.type));
       indices = space.take<std::int32_t>(entries);
-      offsets = space.take<std::byte>((rows + 1) * size_of(shape.offset_type));
+      offsets = space.take<index_t>(rows + 1);
     } else {
       values = space.take<std::byte>(rows * row_length(shape) * size_of(shape.type));
     }
     bytes = space.used();
   }
 
-  static index_t row_length(const matrix_view& shape) {
-    return shape.layout == layout::bits ? ceil_div(shape.columns, 32) : shape.columns;
-  }
+  
 };
 
 /// The entries in the longest row of a host CSR matrix. Throws if its offsets are not sound.
@@ -92,6 +93,7 @@ class chunk_plan {
   /// Takes the largest chunks that pay and fit. Throws `budget_error` if a single row does not fit.
   chunk_plan(const row_job& job, const transfers& moved, const memory& space) : matrix_(job.rows) {
     if (moved.rows && matrix_.layout == layout::csr) {
+      if (job.ids != nullptr) stand_in_for(job);
       longest_ = longest_row(matrix_);
       mean_entries_ = ceil_div(entries_in(0, matrix_.rows), greater<index_t>(matrix_.rows, 1));
     }
@@ -103,6 +105,10 @@ class chunk_plan {
     }
     space.require_room(total_bytes());
   }
+
+  chunk_plan(const chunk_plan&) = delete;
+  chunk_plan& operator=(const chunk_plan&) = delete;
+  ~chunk_plan() = default;
 
   [[nodiscard]] index_t max_rows() const { return rows_; }
   [[nodiscard]] int depth() const { return depth_; }
@@ -128,6 +134,16 @@ class chunk_plan {
   }
 
  private:
+  /// Plans by the offsets that the chosen rows will have once they are gathered.
+  void stand_in_for(const row_job& job) {
+    gathered_offsets_.resize(matrix_.rows + 1);
+    gather_offsets(job.rows, job.ids, matrix_.rows, gathered_offsets_.data());
+    matrix_.offsets = gathered_offsets_.data();
+    matrix_.offset_type = element_type::i64;
+    matrix_.first_entry = 0;
+    matrix_.entries = gathered_offsets_.back();
+  }
+
   /// The next size to try: whole tiles while chunks are large.
   static index_t smaller(index_t rows) {
     const index_t fewer = rows - ceil_div(rows, 8);
@@ -150,6 +166,7 @@ class chunk_plan {
   }
 
   matrix_view matrix_;
+  std::vector<index_t> gathered_offsets_;
   index_t longest_ = 0;
   index_t mean_entries_ = 0;
   index_t rows_ = 1;
@@ -163,7 +180,11 @@ class chunk_plan {
 /// The chunk of `count` rows from `first`, with every array used where it lies.
 inline chunk chunk_in_place(const row_job& job, index_t first, index_t count, std::byte* scratch,
                             index_t scratch_rows) {
-  chunk piece{.rows = job.rows.slice(first, count), .first = first, .scratch = scratch, .scratch_rows = scratch_rows};
+  chunk piece{.rows = job.rows.slice(job.ids != nullptr ? 0 : first, count),
+              .first = first,
+              .ids = job.ids != nullptr ? job.ids + first : nullptr,
+              .scratch = scratch,
+              .scratch_rows = scratch_rows};
   for (int i = 0; i < max_outputs; ++i) {
     const row_output& output = job.outputs[i];
     if (output.row_bytes > 0) piece.outputs[i] = static_cast<std::byte*>(output.data) + first * output.row_bytes;

@@ -72,6 +72,25 @@ class array_view {
   index_t size_ = 0;
 };
 
+/// Labels or targets: a run of `float`, `double` or `int`.
+struct label_view {
+  const void* data = nullptr;
+  index_t size = 0;
+  element_type type = element_type::f64;
+  bool device_only = false;  ///< Known, from the container's type, to be out of the host's reach.
+
+  label_view() = default;
+
+  template <detail::one_of<float, double, int> T>
+  label_view(const T* first, index_t count) : data(first), size(count), type(detail::element_type_of<T>) {}
+
+  template <detail::contiguous Range>
+    requires detail::one_of<detail::element_of<const Range>, float, double, int>
+  label_view(const Range& range) : label_view(detail::raw_pointer(range.data()), static_cast<index_t>(range.size())) {
+    device_only = detail::device_range<const Range>;
+  }
+};
+
 /// Where results go: a run of `float`, `double` or `int`. A default-constructed view asks for nothing.
 struct output_view {
   void* data = nullptr;

@@ -28,6 +28,8 @@ class cpu_state final : public memory {
 
   thread_pool& threads() { return threads_; }
 
+  
+
   void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
 
  private:

@@ -90,6 +90,21 @@ class data_reader {
   [[nodiscard]] const matrix_view& rows() const { return rows_; }
   [[nodiscard]] const std::vector<double>& labels() const { return dense_.y; }
 
+  /// All of the rows at once, in place of `next`. They are valid while the reader lives, and a .npy file stays
+  /// mapped rather than being copied.
+  dataset<matrix_view> read_all() {
+    if (array_) {
+      block_bytes_ = index_t{1} << 62;
+      next();
+    } else if (table_) {
+      while (table_->read_block(threads_, input_, dense_)) detail::reserve_for_file(dense_.x.values, input_);
+      rows_ = dense_.x;
+    } else {
+      rows_ = sparse_ = lines_.read_all(threads_, input_, dense_.y);
+    }
+    return {rows_, std::move(dense_.y)};
+  }
+
  private:
   struct labelled_array {
     labelled_array(const std::string& path, const read_options& options)

@@ -3,23 +3,12 @@
 
 #include <gpuml/core/cpu.hpp>
 #include <gpuml/core/detail/hot_loop.hpp>
+#include <gpuml/core/detail/team.hpp>
 
 namespace gpuml::detail {
 
-/// The threads that share one item of `for_each_group`: on the CPU, just one.
-struct single_lane {
-  static constexpr int lane = 0;
-  static constexpr int size = 1;
-
-  template <class T>
-  GPUML_INLINE static T sum(T value) {
-    return value;
-  }
-  template <class T>
-  GPUML_INLINE static T max(T value) {
-    return value;
-  }
-};
+/// The lanes that share one item of `for_each_group`: on the CPU, just one.
+using single_lane = solo_team;
 
 class cpu_queue {
  public:
@@ -53,6 +42,18 @@ class cpu_queue {
   template <class Body>
   void for_each_group(index_t count, index_t length, const Body& body) const {
     for_each(count, [body](index_t i) GPUML_ALWAYS_INLINE { body(i, single_lane{}); }, 4 * length + 16);
+  }
+
+  /// Calls `body(i, team)` for each i below `count`.
+  template <class Body>
+  void for_each_team(index_t count, const Body& body) const {
+    threads_->run(count, [&](index_t i) { vectorised([&](auto /*simd*/) GPUML_ALWAYS_INLINE { body(i, solo_team{}); }); });
+  }
+
+  /// Queues a copy between the host and the executor. The host's array may be reused at once if it is the
+  /// source; if it is the target, wait first.
+  static void copy(void* to, const void* from, std::size_t bytes) {
+    if (bytes > 0) std::memcpy(to, from, bytes);
   }
 
   static void zero(void* memory, std::size_t bytes) {

@@ -59,6 +59,13 @@ GPUML_KERNEL void __launch_bounds__(for_each_threads)
   if (i < count) body(i, lane_group{lanes});
 }
 
+inline constexpr int team_threads = 1024;
+
+template <class Body>
+GPUML_KERNEL void __launch_bounds__(team_threads) for_each_team_kernel(const Body body) {
+  body(blockIdx.x, block_team<team_threads>{});
+}
+
 struct launch_shape {
   index_t blocks;
   int threads;
@@ -112,6 +119,14 @@ class gpu_queue {
     launch(for_each_group_kernel<Body>, {ceil_div(count * lanes, for_each_threads), for_each_threads}, count,
            lanes, body);
   }
+
+  template <class Body>
+  void for_each_team(index_t count, const Body& body) const {
+    launch(for_each_team_kernel<Body>, {count, team_threads}, body);
+  }
+
+  /// The host's array must be pageable.
+  void copy(void* to, const void* from, std::size_t bytes) const { copy_async(to, from, bytes, stream_); }
 
   void zero(void* memory, std::size_t bytes) const {
     if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes, stream_), "clear memory");

@@ -124,13 +124,13 @@ arrangement arrange(const cpu_queue& host, const basic_model<Kernel>& model) {
   validate(model);
   const matrix_view vectors = model.support_vectors;
   const census totals = census_of_vectors(host, vectors);
-  const auto nonzeros = static_cast<index_t>(totals.nonzeros);
+  
   arrangement out;
   out.features = vectors.columns;
   out.collapsed = is_linear(model.kernel) || vectors.rows == 0 || model.decision_count() == 0;
   if (out.collapsed) {
     out.columns = static_cast<int>(model.decision_count());
-    out.sparse = weight_vectors(model, gather_nonzeros({vectors}, vectors.rows, nonzeros));
+    out.sparse = weight_vectors(model, gather_nonzeros({vectors}, vectors.rows));
     const bool full = out.sparse.rows * out.features <= 16 * std::ssize(out.sparse.values);
     out.storage = full ? tile_path::f64 : tile_path::sparse;
     if (full) out.dense = padded_dense(host, {out.sparse}, out.sparse.rows);
@@ -143,7 +143,7 @@ arrangement arrange(const cpu_queue& host, const basic_model<Kernel>& model) {
   if (out.storage == tile_path::f64) {
     out.dense = padded_dense(host, source, vectors.rows);
   } else {
-    out.sparse = gather_nonzeros(source, vectors.rows, nonzeros);
+    out.sparse = gather_nonzeros(source, vectors.rows);
   }
   return out;
 }

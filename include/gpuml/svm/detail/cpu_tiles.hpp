@@ -74,6 +74,49 @@ class cpu_ending<sum_task> {
   double* totals_;
 };
 
+template <>
+class cpu_ending<store_task> {
+ public:
+  cpu_ending(const store_task& task, int first_row, int count) : task_(task), first_row_(first_row), count_(count) {}
+
+  /// The rows' places must be consecutive.
+  template <class T>
+  GPUML_ALWAYS_INLINE void take_panel(int first, int count, const T* values) const {
+    float signs[panel_rows];
+    for (int row = 0; row < panel_rows; ++row) signs[row] = task_.sign(task_.rows, first_row_ + row);
+    for (int vector = 0; vector < count; ++vector) {
+      const float sign = task_.sign(task_.vectors, first + vector);
+      write(task_.vector_axis[first + vector] + task_.row_axis[first_row_], count_,
+            [&](int row) GPUML_ALWAYS_INLINE { return sign * signs[row] * values[vector * panel_rows + row]; });
+    }
+  }
+
+  /// The vectors' places must be consecutive.
+  GPUML_ALWAYS_INLINE void take_row(int row, const double* values) const {
+    const float sign = task_.sign(task_.rows, first_row_ + row);
+    write(task_.row_axis[first_row_ + row] + task_.vector_axis[0], task_.vectors.count,
+          [&](int vector) GPUML_ALWAYS_INLINE { return sign * task_.sign(task_.vectors, vector) * values[vector]; });
+  }
+
+  GPUML_ALWAYS_INLINE static void finish() {}
+
+ private:
+  template <class Value>
+  GPUML_ALWAYS_INLINE void write(index_t first, int count, const Value& value) const {
+    if (task_.doubles) {
+      double* __restrict out = static_cast<double*>(task_.out) + first;
+      for (int i = 0; i < count; ++i) out[i] = value(i);
+    } else {
+      float* __restrict out = static_cast<float*>(task_.out) + first;
+      for (int i = 0; i < count; ++i) out[i] = static_cast<float>(value(i));
+    }
+  }
+
+  store_task task_;
+  int first_row_;
+  int count_;
+};
+
 template <class T>
 GPUML_INLINE T load_element(const unit* row, index_t position) {
   T element;
@@ -109,7 +152,7 @@ GPUML_INLINE void real_tile(const tile_inputs<Kernel>& in, const T* panel, const
       sum_terms<block>(terms, panel, start, in.format.width(), vectors + first, values + first * panel_rows);
     }
   });
-  apply_kernel(in.kernel, values, count * panel_rows);
+  finish_values(in.kernel, in.format.form, values, count * panel_rows);
 }
 
 template <class Kernel>
@@ -193,7 +236,7 @@ void run_sparse_rows(const tile_inputs<Kernel>& in, const Task& task, int first_
           sums[index.keys[i] - key] += overlap_term(in.kernel, value, index.values[i]);
         }
       }
-      apply_kernel(in.kernel, sums, count);
+      finish_values(in.kernel, in.format.form, sums, count);
       ending.take_row(row, sums);
     }
     ending.finish();
@@ -206,7 +249,7 @@ bool supports(const cpu_queue& /*queue*/, const tile_format& format) {
 }
 
 template <class Kernel, class Job>
-void run_tiles(const cpu_queue& queue, const tile_inputs<Kernel>& in, const Job& job) {
+void run_tiles(const cpu_queue& queue, const tile_inputs<Kernel>& shared, const Job& job) {
   const index_t panels = ceil_div(job.max_rows(), panel_rows);
   // Panels of one part come together, so that its vectors stay in the cache.
   queue.threads().run(job.parts() * panels, [&](index_t item) {
@@ -214,6 +257,7 @@ void run_tiles(const cpu_queue& queue, const tile_inputs<Kernel>& in, const Job&
     const auto first_row = static_cast<int>(item % panels * panel_rows);
     const int rows = lesser(int{panel_rows}, task.rows.count - first_row);
     if (rows <= 0) return;
+    const tile_inputs<Kernel> in = job.inputs(shared, static_cast<int>(item / panels));
     cpu_ending<task_of<Job>> ending{task, first_row, rows};
     switch (in.format.path) {
       case tile_path::sparse: return run_sparse_rows(in, task, first_row, rows, ending);

@@ -114,6 +114,23 @@ class pairwise_coupling {
   row_values qp_;
 };
 
+/// Turns decision values into the pairs' probabilities, writes the classes' probabilities after them, and
+/// returns the first class of the highest. `pairs` must hold `decision_scratch` values.
+GPUML_INLINE int most_probable(const decision_rule& rule, const row_values& pairs) {
+  const index_t count = rule.decision_count();
+  for (index_t pair = 0; pair < count; ++pair) pairs[pair] = platt_probability(rule.platt[pair], pairs[pair]);
+  const row_values p = pairs.from(count);
+  if (rule.classes > 2) {
+    pairwise_coupling{rule.classes, pairs, p.from(rule.classes)}.solve(p);
+  } else {
+    p[0] = count == 0 ? 1 : pairs[0];
+    if (count > 0) p[1] = 1 - pairs[0];
+  }
+  int best = 0;
+  for (int i = 0; i < rule.classes; ++i) best = p[i] > p[best] ? i : best;
+  return best;
+}
+
 struct output_array {
   void* data = nullptr;
   element_type type = element_type::f64;
@@ -216,19 +233,9 @@ struct decide_rows {
   [[nodiscard]] GPUML_INLINE bool answer_by_probability(index_t row, const row_values& pairs) const {
     const index_t count = rule.decision_count();
     double steepest = 0;
-    for (index_t pair = 0; pair < count; ++pair) {
-      pairs[pair] = platt_probability(rule.platt[pair], pairs[pair]);
-      steepest = greater(steepest, math::abs(rule.platt[pair].a));
-    }
+    for (index_t pair = 0; pair < count; ++pair) steepest = greater(steepest, math::abs(rule.platt[pair].a));
+    const int best = most_probable(rule, pairs);
     const row_values p = pairs.from(count);
-    if (rule.classes > 2) {
-      pairwise_coupling{rule.classes, pairs, p.from(rule.classes)}.solve(p);
-    } else {
-      p[0] = count == 0 ? 1 : pairs[0];
-      if (count > 0) p[1] = 1 - pairs[0];
-    }
-    int best = 0;
-    for (int i = 0; i < rule.classes; ++i) best = p[i] > p[best] ? i : best;
     bool clear = true;
     for (int i = 0; i < rule.classes; ++i) {
       out.probabilities.set(row * rule.classes + i, p[i]);

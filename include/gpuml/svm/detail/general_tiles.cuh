@@ -78,7 +78,7 @@ struct general_engine {
         const int depth = lesser(int{slab}, width - feature);
         visit_term(in.kernel, [&](const auto& terms) { accumulate(terms, sums, shared, my_rows, depth); });
       }
-      apply_kernel(in.kernel, sums, shape::size);
+      finish_values(in.kernel, in.format.form, sums, shape::size);
       ending.take(first, sums);
     }
     ending.finish();

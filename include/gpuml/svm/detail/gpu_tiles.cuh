@@ -14,10 +14,11 @@ GPUML_KERNEL void __launch_bounds__(Engine::threads, Engine::min_blocks)
   extern __shared__ unit dynamic_shared[];
   // Parts vary fastest, so that blocks which run together share their rows through the L2 cache.
   const auto parts = static_cast<unsigned>(job.parts());
-  const auto task = job.task(static_cast<int>(blockIdx.x % parts));
+  const auto part = static_cast<int>(blockIdx.x % parts);
+  const auto task = job.task(part);
   const int first_row = static_cast<int>(blockIdx.x / parts) * Engine::rows;
   if (first_row >= task.rows.count) return;
-  Engine::run(in, task, first_row, *reinterpret_cast<typename Engine::storage*>(dynamic_shared));
+  Engine::run(job.inputs(in, part), task, first_row, *reinterpret_cast<typename Engine::storage*>(dynamic_shared));
 }
 
 template <class Engine, class Kernel, class Job>

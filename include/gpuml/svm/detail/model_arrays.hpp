@@ -30,21 +30,21 @@ struct sum_job {
 
   [[nodiscard]] GPUML_INLINE sum_task task(int part) const {
     const int group = part / splits;
-    const int size = table.first_vector[group + 1] - table.first_vector[group];
-    const int granules = (size + weight_granule - 1) / weight_granule;
-    const auto start = [&](int split) GPUML_ALWAYS_INLINE {
-      return (granules / splits * split + lesser(split, granules % splits)) * weight_granule;
-    };
-    const int first = start(part % splits);
-    const index_t first_weight = table.first_weight[group] + first;
-    return {.rows = {.count = rows},
-            .vectors = {.first = table.first_vector[group] + first, .count = lesser(start(part % splits + 1), size) - first},
-            .weights = table.weights + first_weight,
-            .float_weights = table.float_weights + first_weight,
-            .weight_stride = table.stride,
-            .columns = table.columns,
-            .sums = sums + index_t{part} * table.columns * rows,
-            .sum_stride = rows};
+    const int first = table.first_vector[group];
+    const sum_task whole{.rows = {.count = rows},
+                         .vectors = {.first = first, .count = table.first_vector[group + 1] - first},
+                         .weights = table.weights + table.first_weight[group],
+                         .float_weights = table.float_weights + table.first_weight[group],
+                         .weight_stride = table.stride,
+                         .columns = table.columns,
+                         .sums = sums + index_t{group} * splits * table.columns * rows,
+                         .sum_stride = rows};
+    return whole.part(part % splits, splits);
+  }
+
+  template <class Inputs>
+  GPUML_INLINE static const Inputs& inputs(const Inputs& shared, int /*part*/) {
+    return shared;
   }
 
   [[nodiscard]] GPUML_INLINE double total(int group, int column, index_t row) const {

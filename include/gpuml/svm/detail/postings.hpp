@@ -9,8 +9,16 @@
 
 namespace gpuml::svm::detail {
 
-/// The `nonzeros` non-zeros of the source's first `rows` rows.
-inline csr_matrix<double> gather_nonzeros(const row_source& source, index_t rows, index_t nonzeros) {
+/// The non-zeros of the source's first `rows` rows.
+inline csr_matrix<double> gather_nonzeros(const row_source& source, index_t rows) {
+  const index_t nonzeros = optimised([&]() GPUML_ALWAYS_INLINE {
+    index_t count = 0;
+    for (index_t row = 0; row < rows; ++row) {
+      const feature_row features = source[row];
+      for (index_t entry = 0; entry < features.size(); ++entry) count += features.value(entry) != 0 ? 1 : 0;
+    }
+    return count;
+  });
   csr_matrix<double> copy{.rows = rows,
                           .columns = source.matrix.columns,
                           .offsets = std::vector<index_t>(rows + 1),

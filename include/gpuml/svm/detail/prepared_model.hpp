@@ -20,7 +20,8 @@ class prepared_model {
     const cpu_queue host{state_of(executor_).threads()};
     const arrangement arranged = arrange(host, model);
     describe_shape(queue, model, arranged);
-    const std::vector<tile_path> candidates = rounded_paths(queue, arranged, accuracy);
+    std::vector<tile_path> candidates;
+    if (!arranged.collapsed && arranged.storage == tile_path::f64) candidates = rounded_paths<Kernel>(queue, arranged.features, accuracy);
     state_of(executor_).require_room(least_bytes(model, arranged, candidates));
 
     upload(model, arranged);
@@ -44,12 +45,6 @@ class prepared_model {
     return reinterpret_cast<T*>(kept_.emplace_back(executor_, bytes).data());
   }
 
-  static std::size_t packed_bytes(int units, index_t rows) {
-    arena space;
-    tile_operand::take(space, units, rows);
-    return space.used();
-  }
-
   void describe_shape(const queue_type& queue, const basic_model<Kernel>& model, const arrangement& arranged) {
     scorer_.first_index = first_index_of(model.support_vectors);
     scorer_.model.collapsed = arranged.collapsed;
@@ -62,17 +57,6 @@ class prepared_model {
       const index_t size = arranged.first_vector[group + 1] - arranged.first_vector[group];
       scorer_.largest_group = greater(scorer_.largest_group, size);
     }
-  }
-
-  /// The paths below double precision that could serve, quickest first.
-  static std::vector<tile_path> rounded_paths(const queue_type& queue, const arrangement& arranged, precision accuracy) {
-    std::vector<tile_path> paths;
-    if (arranged.collapsed || arranged.storage != tile_path::f64 || accuracy == precision::f64) return paths;
-    for (const tile_path path : {tile_path::half_single, tile_path::half_split, tile_path::f32}) {
-      const bool offered = path != tile_path::half_single || (accuracy == precision::fast && arranged.features > narrow_features);
-      if (offered && supports<Kernel>(queue, format_for(path, arranged.features))) paths.push_back(path);
-    }
-    return paths;
   }
 
   static index_t centre_length(const arrangement& arranged) {
@@ -88,13 +72,13 @@ class prepared_model {
     std::size_t bytes = compact_bytes(vectors) + footprint<double>(std::ssize(arranged.weights)) +
                         footprint<float>(std::ssize(arranged.weights)) + small_arrays * allocation_alignment +
                         sizeof(double) * (3 * model.rho.size() + 3 * model.labels.size() + 2 * model.scaling.factors.size());
-    if (arranged.storage == tile_path::bits) bytes += packed_bytes(format.units, vectors.rows) + footprint<double>(format.table_size());
+    if (arranged.storage == tile_path::bits) bytes += tile_operand::bytes(format.units, vectors.rows) + footprint<double>(format.table_size());
     if (arranged.storage == tile_path::sparse && !arranged.collapsed) {
-      bytes += packed_bytes(0, vectors.rows) + 2 * footprint<double>(vectors.entries);
+      bytes += tile_operand::bytes(0, vectors.rows) + 2 * footprint<double>(vectors.entries);
     }
     const int rounded_units = format_for(tile_path::half_split, arranged.features).units;
     if (!candidates.empty()) {
-      bytes += lesser<std::size_t>(candidates.size(), 2) * packed_bytes(rounded_units, vectors.rows) +
+      bytes += lesser<std::size_t>(candidates.size(), 2) * tile_operand::bytes(rounded_units, vectors.rows) +
                footprint<double>(centre_length(arranged));
     }
     const index_t rows = candidates.empty() ? 1 : probe_count(vectors);
@@ -127,7 +111,7 @@ class prepared_model {
   /// Packs the vectors into a new buffer, which is the last one kept.
   packed_model pack_vectors(const queue_type& queue, const tile_format& format) {
     const index_t count = vectors_.view().rows;
-    arena space{kept_.emplace_back(executor_, static_cast<index_t>(packed_bytes(format.units, count))).data()};
+    arena space{kept_.emplace_back(executor_, static_cast<index_t>(tile_operand::bytes(format.units, count))).data()};
     const packed_model packed{format, tile_operand::take(space, format.units, count)};
     pack(queue, scorer_.model.kernel, format, {vectors_}, count, packed.vectors);
     return packed;

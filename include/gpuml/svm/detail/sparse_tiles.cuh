@@ -69,7 +69,7 @@ struct sparse_engine {
         double values[shape::size];
 #pragma unroll
         for (int i = 0; i < shape::size; ++i) values[i] = sums[tile + shape::vector(i)];
-        apply_kernel(in.kernel, values, shape::size);
+        finish_values(in.kernel, in.format.form, values, shape::size);
         ending.take(first + tile, values);
       }
     }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <gpuml/core/detail/atomics.hpp>
+#include <gpuml/core/precision.hpp>
+#include <gpuml/svm/detail/cpu_tiles.hpp>
 #include <gpuml/svm/detail/pair_sums.hpp>
 #include <gpuml/svm/detail/tile_format.hpp>
 
@@ -113,6 +115,18 @@ struct find_spread {
   }
 };
 
+/// The paths below double precision that the executor offers for dense rows, quickest first.
+template <class Kernel, class Queue>
+std::vector<tile_path> rounded_paths(const Queue& queue, index_t features, precision accuracy) {
+  std::vector<tile_path> paths;
+  for (const tile_path path : {tile_path::half_single, tile_path::half_split, tile_path::f32}) {
+    const bool wanted = path == tile_path::half_single ? accuracy == precision::fast && features > narrow_features
+                                                       : accuracy != precision::f64;
+    if (wanted && supports<Kernel>(queue, format_for(path, features))) paths.push_back(path);
+  }
+  return paths;
+}
+
 /// Whether rounding to `path` leaves squared distances accurate even for the outermost rows, which a sample
 /// could miss. The error grows with gamma x the norm for dot products, and with its root for differences.
 template <class Kernel>
@@ -145,7 +159,8 @@ tile_format sparse_format(const Kernel& kernel) {
 template <class Kernel>
 std::vector<double> bit_table(const Kernel& kernel, const tile_format& format) {
   std::vector<double> table(format.table_size());
-  for (std::size_t count = 0; count < table.size(); ++count) table[count] = kernel_value(kernel, static_cast<double>(count));
+  for (std::size_t count = 0; count < table.size(); ++count) table[count] = static_cast<double>(count);
+  finish_values(kernel, format.form, table.data(), static_cast<int>(table.size()));
   return table;
 }
 

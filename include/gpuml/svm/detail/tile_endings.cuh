@@ -133,4 +133,57 @@ class gpu_ending<sum_task, Fragment> {
   double totals_[owned] = {};
 };
 
+template <class Fragment>
+class gpu_ending<store_task, Fragment> {
+ public:
+  GPUML_DEVICE gpu_ending(const store_task& task, int first_row) : task_(task) {
+#pragma unroll
+    for (int i = 0; i < Fragment::rows; ++i) {
+      const int position = first_row + i * Fragment::row_step;
+      places_[i] = position < task.rows.count ? task.row_axis[position] : -1;
+      signs_[i] = task.sign(task.rows, position);
+    }
+  }
+
+  template <class T>
+  GPUML_DEVICE void take(int first, const T (&values)[Fragment::size]) const {
+    if constexpr (std::is_same_v<T, double>) {
+      if (task_.doubles) return write<double>(first, values);
+    }
+    write<float>(first, values);
+  }
+
+  GPUML_DEVICE static void finish() {}
+
+ private:
+  template <class Out, class T>
+  GPUML_DEVICE void write(int first, const T (&values)[Fragment::size]) const {
+    // All loads come first, since the compiler may not move them past the stores.
+    constexpr int batch = Fragment::vectors < 8 ? Fragment::vectors : 8;
+#pragma unroll
+    for (int start = 0; start < Fragment::vectors; start += batch) {
+      index_t places[batch];
+      float signs[batch];
+#pragma unroll
+      for (int i = 0; i < batch; ++i) {
+        const int position = first + Fragment::vector(start + i);
+        places[i] = position < task_.vectors.count ? task_.vector_axis[position] : -1;
+        signs[i] = task_.sign(task_.vectors, position);
+      }
+#pragma unroll
+      for (int i = 0; i < batch * Fragment::rows; ++i) {
+        const int vector = i / Fragment::rows;
+        const int row = i % Fragment::rows;
+        if (places[vector] < 0 || places_[row] < 0) continue;
+        static_cast<Out*>(task_.out)[places[vector] + places_[row]] =
+            static_cast<Out>(values[row * Fragment::vectors + start + vector]) * (signs[vector] * signs_[row]);
+      }
+    }
+  }
+
+  const store_task& task_;
+  index_t places_[Fragment::rows];
+  float signs_[Fragment::rows];
+};
+
 }  // namespace gpuml::svm::detail

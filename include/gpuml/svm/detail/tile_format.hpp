@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gpuml/core/detail/memory.hpp>
+#include <gpuml/svm/detail/kernel_traits.hpp>
 #include <gpuml/svm/detail/row_source.hpp>
 
 namespace gpuml::svm::detail {
@@ -29,6 +30,23 @@ struct alignas(16) unit {
 /// Up to this many features, the split-f16 path keeps whole rows in registers.
 inline constexpr index_t narrow_features = 32;
 
+/// What the paths that compute in double hand over.
+enum class value_form : std::uint8_t {
+  exact,
+  /// Rounded to float, as LIBSVM keeps them while training. On an ill-conditioned problem that rounding moves
+  /// the optimum, so its answer can be had only by rounding alike.
+  libsvm,
+  raw_sums,  ///< The kernel's function is not applied.
+};
+
+template <class Kernel, class T>
+GPUML_INLINE void finish_values(const Kernel& kernel, value_form form, T* sums, int count) {
+  if (form != value_form::raw_sums) apply_kernel(kernel, sums, count);
+  if (std::is_same_v<T, float> || form != value_form::libsvm) return;
+  GPUML_UNROLL
+  for (int i = 0; i < count; ++i) sums[i] = static_cast<float>(sums[i]);
+}
+
 struct tile_format {
   tile_path path = tile_path::f64;
   int units = 0;                    ///< A row.
@@ -36,6 +54,8 @@ struct tile_format {
   double scale = 1;                 ///< f16: a power of two that brings the features into range.
   double norm_limit = infinity();   ///< Rows of a larger squared norm would lose accuracy.
   const double* table = nullptr;    ///< Bits: the kernel value for each count below `table_size()`.
+
+  value_form form = value_form::exact;
 
   [[nodiscard]] GPUML_INLINE bool is_half() const {
     return path == tile_path::half_single || path == tile_path::half_split;
@@ -82,6 +102,8 @@ struct tile_operand {
     return {.data = space.take<unit>(rows * units), .norms = space.take<double>(rows)};
   }
 
+  static std::size_t bytes(index_t units, index_t rows) { return footprint<unit>(rows * units) + footprint<double>(rows); }
+
   template <class T>
   [[nodiscard]] GPUML_INLINE T* norms_as() const {
     return static_cast<T*>(norms);
@@ -96,6 +118,9 @@ struct tile_inputs {
   tile_operand vectors;
 };
 
+/// Every engine's tile width divides this. Weights are followed by zeros up to a multiple of it.
+inline constexpr int weight_granule = 128;
+
 /// Some of an operand's rows: `ids[first], ...`, or `first, ...` where there are no ids.
 struct selection {
   const int* ids = nullptr;
@@ -107,10 +132,17 @@ struct selection {
     const int place = first + lesser(position, count - 1);
     return ids != nullptr ? ids[place] : place;
   }
+
+  /// One of `splits` nearly equal parts, each of which starts at a multiple of `weight_granule`.
+  [[nodiscard]] GPUML_INLINE selection part(int split, int splits) const {
+    const int granules = (count + weight_granule - 1) / weight_granule;
+    const int start = (granules / splits * split + lesser(split, granules % splits)) * weight_granule;
+    const int length = (granules / splits + (split < granules % splits ? 1 : 0)) * weight_granule;
+    return {ids, first + start, greater(0, lesser(length, count - start))};
+  }
 };
 
-/// Every engine's tile width divides this. Weights are followed by zeros up to a multiple of it.
-inline constexpr int weight_granule = 128;
+
 
 /// sums[c][r] = the sum over v of weights[c][v] * K(rows[r], vectors[v])
 struct sum_task {
@@ -131,9 +163,54 @@ struct sum_task {
       return weights;
     }
   }
+
+  /// The task for some of the vectors. The parts' sums lie one after another.
+  [[nodiscard]] GPUML_INLINE sum_task part(int split, int splits) const {
+    sum_task piece = *this;
+    piece.vectors = vectors.part(split, splits);
+    piece.weights += piece.vectors.first - vectors.first;
+    piece.float_weights += piece.vectors.first - vectors.first;
+    piece.sums += index_t{split} * columns * sum_stride;
+    return piece;
+  }
 };
 
-// A job is a set of tasks that run in one launch. It has `parts()`, `max_rows()` and `task(part)`.
+/// How one side of a store_task maps positions to places in the output.
+struct store_axis {
+  index_t stride = 1;
+  const int* slots = nullptr;  ///< Optional: the place for each position.
+  int first = 0;
+
+  GPUML_INLINE index_t operator[](int position) const {
+    return (slots != nullptr ? slots[first + position] : first + position) * stride;
+  }
+};
+
+/// out[row_axis[r] + vector_axis[v]] = K(rows[r], vectors[v])
+struct store_task {
+  selection rows;
+  selection vectors;
+  void* out;
+  bool doubles;  ///< Else floats. Only the paths that compute in double can store doubles.
+  store_axis row_axis;
+  store_axis vector_axis;
+  const float* signs = nullptr;  ///< Optional: a factor for each row of the operands, applied on both sides.
+
+  [[nodiscard]] GPUML_INLINE float sign(const selection& side, int position) const {
+    return signs != nullptr ? signs[side[position]] : 1.F;
+  }
+
+  [[nodiscard]] GPUML_INLINE store_task part(int split, int splits) const {
+    store_task piece = *this;
+    piece.vectors = vectors.part(split, splits);
+    piece.vector_axis.first += piece.vectors.first - vectors.first;
+    if (piece.vectors.count == 0) piece.rows.count = 0;
+    return piece;
+  }
+};
+
+// A job is a set of tasks that run in one launch. It has `parts()`, `max_rows()`, `task(part)`, and
+// `inputs(shared, part)`, through which a part can have a kernel of its own.
 template <class Job>
 using task_of = decltype(std::declval<const Job&>().task(0));
 

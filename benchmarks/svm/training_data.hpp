@@ -1,0 +1,69 @@
+// The data sets of the training and Q-row workloads.
+#pragma once
+
+#include "support/harness.hpp"
+
+#include <gpuml/io/libsvm.hpp>
+
+#include <cmath>
+#include <numbers>
+
+namespace gpuml::bench {
+
+using labelled = io::dataset<any_matrix>;
+
+inline labelled sparse_set(const std::string& name) {
+  auto [x, y] = io::read_libsvm(data_file(name));
+  return {std::move(x), std::move(y)};
+}
+
+inline labelled dense_set(const std::string& name) {
+  const labelled data = sparse_set(name);
+  return {to_dense(data.x), data.y};
+}
+
+inline labelled bit_set(const std::string& name) {
+  const labelled data = sparse_set(name);
+  return {to_bits(data.x), data.y};
+}
+
+/// Each row is scaled to norm 1.
+inline labelled text_set(const std::string& name) {
+  auto [x, y] = io::read_libsvm(data_file(name));
+  for (index_t row = 0; row < x.rows; ++row) {
+    double norm = 0;
+    for (index_t i = x.offsets[row]; i < x.offsets[row + 1]; ++i) norm += x.values[i] * x.values[i];
+    for (index_t i = x.offsets[row]; i < x.offsets[row + 1]; ++i) x.values[i] /= std::sqrt(norm);
+  }
+  return {std::move(x), std::move(y)};
+}
+
+/// `part` is "train" or "t10k". Pixels are divided by 255.
+inline labelled fashion_set(const std::string& part) {
+  const auto bytes = [&](const std::string& name, index_t header) {
+    const std::string packed = testing::environment("GPUML_FASHION_DIR", "/usr/share/datasets/fashion-mnist") + "/" + name + ".gz";
+    if (!std::filesystem::exists(packed)) throw unavailable{"install dataset-fashion-mnist, or set GPUML_FASHION_DIR"};
+    const io::detail::input_file file{available(testing::cached(name, "gzip -dc " + testing::shell_word(packed) + " >"))};
+    const std::shared_ptr<const char> content = file.map();
+    return std::vector<unsigned char>(content.get() + header, content.get() + file.size());
+  };
+  const std::vector<unsigned char> pixels = bytes(part + "-images-idx3-ubyte", 16);
+  const std::vector<unsigned char> labels = bytes(part + "-labels-idx1-ubyte", 8);
+  dense_matrix<float> x{std::ssize(labels), 784, {pixels.begin(), pixels.end()}};
+  for (float& value : x.values) value /= 255;
+  return {std::move(x), {labels.begin(), labels.end()}};
+}
+
+/// The label is the sign of the sum over k < 4 of sin(2 pi x[2k]) x[2k + 1].
+inline labelled waves_set(index_t rows, std::uint64_t seed) {
+  dense_matrix<float> x{rows, 32, uniform_values(seed, rows * 32)};
+  std::vector<double> y(rows);
+  for (index_t row = 0; row < rows; ++row) {
+    double sum = 0;
+    for (index_t k = row * 32; k < row * 32 + 8; k += 2) sum += std::sin(2 * std::numbers::pi * x.values[k]) * x.values[k + 1];
+    y[row] = sum > 0 ? 1 : -1;
+  }
+  return {std::move(x), std::move(y)};
+}
+
+}  // namespace gpuml::bench

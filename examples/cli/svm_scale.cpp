@@ -1,0 +1,200 @@
+// gpuml svm-scale: LIBSVM's flags, range file and output. It streams, and so needs no GPU and little memory.
+#include "commands.hpp"
+#include "common_options.hpp"
+#include "console.hpp"
+
+#include <gpuml/io/data_reader.hpp>
+#include <gpuml/svm/range_file.hpp>
+
+#include <algorithm>
+#include <unordered_map>
+
+namespace gpuml::cli {
+namespace {
+
+/// Calls `visit(index, value)` for a row's entries, by LIBSVM's index.
+template <class Visitor>
+void for_each_item(const matrix_view& rows, index_t row, const Visitor& visit) {
+  const detail::row_reader reader{rows, row};
+  for (index_t entry = 0; entry < reader.size(); ++entry) visit(reader.column(entry) + (rows.first_index == 0 ? 0 : 1), reader.value(entry));
+}
+
+/// A data file that can be read twice. A pipe is kept in memory.
+class data_passes {
+ public:
+  data_passes(std::string path, io::read_options options) : path_(std::move(path)), options_(std::move(options)) {}
+
+  /// Calls `visit(rows, labels)` for each block.
+  template <class Visitor>
+  void pass(const char* activity, const Visitor& visit) {
+    progress_line line{activity, false};
+    if (!whole_) {
+      reader_.emplace(path_, options_);
+      if (reader_->position().total < 0) whole_ = reader_->read_all();
+    }
+    if (whole_) return visit(whole_->x, whole_->y);
+    while (reader_->next()) {
+      visit(reader_->rows(), reader_->labels());
+      line.show(reader_->position());
+    }
+  }
+
+ private:
+  std::string path_;
+  io::read_options options_;
+  std::optional<io::data_reader> reader_;
+  std::optional<io::dataset<matrix_view>> whole_;
+};
+
+class observations {
+ public:
+  void add(const matrix_view& rows, const std::vector<double>& labels) {
+    for (index_t row = 0; row < rows.rows; ++row, ++rows_) {
+      targets_.add(labels.empty() ? 0 : labels[row]);
+      for_each_item(rows, row, [&](index_t index, double value) {
+        if (!detail::is_finite(value)) throw row_error{rows_, describe(row_status::not_finite)};
+        features_[index].add(value);
+        ++items_;
+      });
+    }
+  }
+
+  [[nodiscard]] index_t items() const { return items_; }
+  [[nodiscard]] svm::interval targets() const { return targets_.count > 0 ? targets_.seen : svm::interval{0, 0}; }
+
+  /// The features that vary. An absent entry is a zero.
+  [[nodiscard]] std::vector<svm::scaling_ranges::feature> varying() const {
+    std::vector<svm::scaling_ranges::feature> found;
+    for (auto [index, values] : features_) {
+      if (values.count < rows_) values.add(0);
+      if (values.seen.lower != values.seen.upper) found.push_back({index, values.seen});
+    }
+    std::ranges::sort(found, {}, &svm::scaling_ranges::feature::index);
+    return found;
+  }
+
+ private:
+  struct extent {
+    svm::interval seen{detail::infinity(), -detail::infinity()};
+    index_t count = 0;
+
+    void add(double value) {
+      seen = {std::min(seen.lower, value), std::max(seen.upper, value)};
+      ++count;
+    }
+  };
+
+  std::unordered_map<index_t, extent> features_;
+  extent targets_;
+  index_t rows_ = 0;
+  index_t items_ = 0;
+};
+
+class scaled_writer {
+ public:
+  scaled_writer(const svm::scaling_ranges& ranges, int threads) : ranges_(ranges), threads_(threads) {
+    for (const auto& [index, observed] : ranges.features) {
+      if (observed.lower != observed.upper && rescale(0, observed, ranges.scaled) != 0) filled_.push_back({index, observed});
+    }
+  }
+
+  [[nodiscard]] index_t items() const { return items_; }
+
+  void write(const matrix_view& rows, const std::vector<double>& labels) {
+    const index_t rows_per_task = 1 + 4096 / (1 + std::ssize(filled_) / 16);
+    std::vector<std::string> texts(index_t{4} * threads_.size());
+    for (index_t first = 0; first < rows.rows; first += rows_per_task * std::ssize(texts)) {
+      threads_.run(std::ssize(texts), [&](index_t task) {
+        std::string text;
+        for (index_t row = first + task * rows_per_task; row < std::min(rows.rows, first + (task + 1) * rows_per_task); ++row) {
+          append_row(text, rows, row, labels.empty() ? 0 : labels[row]);
+        }
+        items_ += std::ranges::count(text, ':');
+        texts[task] = std::move(text);
+      });
+      for (const std::string& text : texts) std::fwrite(text.data(), 1, text.size(), stdout);
+    }
+  }
+
+ private:
+  using feature = svm::scaling_ranges::feature;
+
+  void append_row(std::string& text, const matrix_view& rows, index_t row, double label) const {
+    detail::append(text, exact(ranges_.target ? rescale(label, ranges_.target->observed, ranges_.target->scaled) : label), ' ');
+    const auto append_item = [&](const feature& range, double value) {
+      const double scaled = range.observed.lower == range.observed.upper ? 0 : rescale(value, range.observed, ranges_.scaled);
+      if (scaled != 0) detail::append(text, range.index, ':', brief(scaled), ' ');
+    };
+    auto absent = filled_.begin();
+    for_each_item(rows, row, [&](index_t index, double value) {
+      for (; absent != filled_.end() && absent->index <= index; ++absent) {
+        if (absent->index < index) append_item(*absent, 0);
+      }
+      const auto range = std::ranges::lower_bound(ranges_.features, index, {}, &feature::index);
+      if (range != ranges_.features.end() && range->index == index) append_item(*range, value);
+    });
+    for (; absent != filled_.end(); ++absent) append_item(*absent, 0);
+    text += '\n';
+  }
+
+  const svm::scaling_ranges& ranges_;
+  std::vector<feature> filled_;  ///< Those for which a zero does not stay zero.
+  detail::thread_pool threads_;
+  std::atomic<index_t> items_ = 0;
+};
+
+/// Takes the features from a range file, and says which of the data's it lacks.
+void restore(svm::scaling_ranges& ranges, const svm::scaling_ranges& restored) {
+  for (const auto& seen : ranges.features) {
+    if (!std::ranges::binary_search(restored.features, seen.index, {}, &svm::scaling_ranges::feature::index)) {
+      warn("feature index ", seen.index, " is not in the range file, so it is scaled to 0");
+    }
+  }
+  ranges = {restored.scaled, restored.features, restored.target ? restored.target : ranges.target};
+}
+
+}  // namespace
+
+void svm_scale(arguments& args) {
+  svm::scaling_ranges ranges;
+  std::optional<svm::scaling_ranges> restored;
+  std::optional<std::string> save_path;
+  io::read_options reading;
+  args.option("-l LOWER", "(default -1)", [&](const option_value& value) { ranges.scaled.lower = value.number<double>(); });
+  args.option("-u UPPER", "(default 1)", [&](const option_value& value) { ranges.scaled.upper = value.number<double>(); });
+  args.option("-y LOWER UPPER", "scale the labels too", [&](const option_value& value) {
+    ranges.target = {{value.number<double>(0), value.number<double>(1)}, {}};
+    if (ranges.target->scaled.lower >= ranges.target->scaled.upper) value.refuse("a lower end below the upper");
+  });
+  args.option("-s FILE", "save the ranges", [&](const option_value& value) { save_path = value.text(); });
+  args.option("-r FILE", "use saved ranges", [&](const option_value& value) { restored = svm::load_ranges(value.text()); });
+  add_table_options(args, reading);
+  const device_options device{args};
+  const std::string path = args.parse("DATA")[0];
+  require(ranges.scaled.lower < ranges.scaled.upper, "-l must be below -u");
+  require(!save_path || !restored, "-s and -r cannot be combined");
+  reading.threads = device.threads();
+
+  data_passes data{input_path(path), reading};
+  observations seen;
+  try {
+    data.pass("measuring", [&](const matrix_view& rows, const std::vector<double>& labels) { seen.add(rows, labels); });
+  } catch (const row_error& bad) {
+    throw in_file(path, bad);
+  }
+  ranges.features = seen.varying();
+  if (ranges.target) ranges.target->observed = seen.targets();
+  if (restored) restore(ranges, *restored);
+  if (save_path) {
+    require(ranges.features.empty() || ranges.features[0].index > 0, "a range file cannot hold feature index 0: number the features from 1");
+    svm::save_ranges(ranges, *save_path);
+  }
+
+  scaled_writer writer{ranges, device.threads()};
+  data.pass("scaling", [&](const matrix_view& rows, const std::vector<double>& labels) { writer.write(rows, labels); });
+  if (writer.items() > seen.items()) {
+    warn("the non-zeros grew from ", seen.items(), " to ", writer.items(), "; if the features are sparse and not negative, use -l 0");
+  }
+}
+
+}  // namespace gpuml::cli

@@ -1,0 +1,62 @@
+// gpuml svm-train: LIBSVM's flags, model file and result lines.
+#include "commands.hpp"
+#include "training_options.hpp"
+
+#include <instances.cuh>
+
+namespace gpuml::cli {
+namespace {
+
+constexpr const char* unconverged = "reaching max number of iterations: training stopped before it converged";
+
+void print_report(const svm::training_report& report, svm::model_type type) {
+  const char* equivalent = type == svm::model_type::nu_svc ? "C" : type == svm::model_type::nu_svr ? "epsilon" : "nu";
+  for (const svm::problem_report& problem : report.problems) {
+    std::printf("*\noptimization finished, #iter = %ld\n", problem.iterations);
+    if (problem.equivalent) std::printf("%s = %f\n", equivalent, *problem.equivalent);
+    std::printf("obj = %f, rho = %f\nnSV = %zu, nBSV = %ld\n", problem.objective, problem.rho, problem.rows.size(), problem.bounded_vectors);
+  }
+  if (is_classifier(type)) std::printf("Total nSV = %zu\n", report.support_vectors.size());
+}
+
+void train(training_options& chosen, const io::dataset<matrix_view>& data, const std::string& data_path, const std::string& model_path) {
+  { const io::output_file writable{model_path}; }  // fail before the work, not after it
+  svm::trained<> result;
+  chosen.run(data_path, data.x, 1, [&](const auto& exec) { result = svm::train(exec, data.x, data.y, chosen.kernel, chosen.form, chosen.options); });
+  const svm::model& model = result.model;
+  if (!result.report.converged) warn(unconverged);
+  if (model.class_count() == 1) warn("the training data has only one class");
+  if (chosen.options.probability && model.type == svm::model_type::one_class && model.density_marks.empty()) {
+    warn("fewer than 5 rows lie on one side of the boundary, so the model has no probabilities");
+  }
+  if (!chosen.quiet) print_report(result.report, model.type);
+  if (!chosen.quiet && model.laplace_scale) print_laplace_scale(*model.laplace_scale);
+  std::fflush(stdout);
+  svm::save_libsvm(model, model_path);
+}
+
+void cross_validate(training_options& chosen, const io::dataset<matrix_view>& data, const std::string& data_path) {
+  svm::validation result;
+  chosen.run(data_path, data.x, chosen.folds, [&](const auto& exec) {
+    result = svm::cross_validate(exec, data.x, data.y, chosen.kernel, chosen.form, chosen.folds, chosen.options);
+  });
+  if (!result.converged) warn(unconverged);
+  if (is_regression(chosen.form.type)) {
+    print("Cross Validation Mean squared error = ", brief(result.score.mean_squared_error()),
+          "\nCross Validation Squared correlation coefficient = ", brief(result.score.squared_correlation()), '\n');
+  } else {
+    print("Cross Validation Accuracy = ", brief(100 * result.score.accuracy()), "%\n");
+  }
+}
+
+}  // namespace
+
+void svm_train(arguments& args) {
+  training_options chosen{args};
+  const std::vector<std::string> files = args.parse("DATA [MODEL]");
+  const io::dataset<matrix_view> data = chosen.load(files[0]);
+  if (chosen.folds > 0) return cross_validate(chosen, data, files[0]);
+  train(chosen, data, files[0], files.size() > 1 ? output_path(files[1]) : base_name(files[0]) + ".model");
+}
+
+}  // namespace gpuml::cli

@@ -1,0 +1,203 @@
+// Solves a batch of problems side by side. This is the driver that both executors run.
+#pragma once
+
+#include <gpuml/svm/detail/train/kernel_source.hpp>
+#include <gpuml/svm/detail/train/planner.hpp>
+#include <gpuml/svm/detail/train/set_solver.hpp>
+
+namespace gpuml::svm::detail {
+
+inline constexpr int max_update_splits = max_set_size / weight_granule;
+
+/// A batch's arrays lie in three regions, so that each direction takes one copy.
+struct solver_memory {
+  arena inputs;   ///< Uploaded.
+  arena results;  ///< Uploaded and downloaded.
+  arena working;
+
+  [[nodiscard]] std::size_t bytes() const { return inputs.used() + results.used() + working.used(); }
+
+  solver_arrays take(const solver_settings& settings, int splits, bool doubles) {
+    const index_t variables = settings.variables;
+    const index_t listed = greater(settings.variables, settings.predicted);
+    const index_t changes = round_up(variables, weight_granule);
+    const index_t set = settings.set_capacity;
+    return {.rows = inputs.take<int>(variables + settings.predicted),
+            .bounds = inputs.take<double>(variables),
+            .a = results.take<double>(variables),
+            .f = results.take<double>(variables + settings.predicted),
+            .saved_a = working.take<double>(variables),
+            .saved_f = inputs.take<double>(variables),
+            .in_set = working.take<std::uint8_t>(variables),
+            .active = working.take<int>(listed),
+            .active_rows = working.take<int>(listed),
+            .changed_rows = working.take<int>(changes),
+            .changes = working.take<double>(changes),
+            .float_changes = working.take<float>(changes),
+            .set = working.take<int>(set),
+            .previous_set = working.take<int>(set),
+            .set_rows = working.take<int>(set),
+            .nominees = working.take<nominee>(index_t{2} * settings.groups * buckets_per_place * set),
+            .block = working.take<float>(set * set * (doubles ? 2 : 1)),
+            .sums = working.take<double>(listed * splits)};
+  }
+};
+
+/// The share of a problem's work that is done, judged by how far its gap has fallen.
+inline double share_done(const solver_status& status, double tolerance) {
+  if (status.phase == phase::finished) return status.outcome == outcome::imprecise ? 0 : 1;
+  if (status.gap <= 0 || status.first_gap <= tolerance) return 0;
+  return lesser(0.99, std::log(status.first_gap / status.gap) / std::log(status.first_gap / tolerance));
+}
+
+inline namespace GPUML_ABI {
+
+template <class Executor>
+class batch_solver {
+  using queue_type = queue_t<Executor>;
+
+ public:
+  /// What one problem adds to a batch.
+  static std::size_t bytes_for(const queue_type& queue, const solver_settings& settings, bool doubles) {
+    solver_memory sizes;
+    sizes.take(settings, splits_of(queue, settings), doubles);
+    return sizes.bytes() + 8 * allocation_alignment;
+  }
+
+  batch_solver(const Executor& executor, kernel_source& source, std::vector<dual_problem>& problems,
+               const std::vector<solver_settings>& settings, bool doubles)
+      : queue_(executor), threads_(state_of(executor).threads()), source_(source), problems_(problems), settings_(settings),
+        status_(problems.size()), doubles_(doubles) {
+    solver_memory sizes;
+    lay_out(sizes);
+    input_bytes_ = sizes.inputs.used();
+    result_bytes_ = sizes.results.used();
+    memory_ = {executor, static_cast<index_t>(sizes.bytes())};
+    solver_memory places{arena{memory_.data()}, arena{memory_.data() + input_bytes_}, arena{memory_.data() + input_bytes_ + result_bytes_}};
+    lay_out(places);
+    upload(source.focus(problems[0].rows));
+  }
+
+  /// Calls `report(problems done)` now and then. Leaves each problem's solution in it, and returns its status.
+  std::vector<solver_status> run(const std::function<void(double)>& report) {
+    std::vector<int> live(problems_.size());
+    for (int i = 0; i < std::ssize(live); ++i) live[i] = i;
+    for (int looks = 0; !live.empty(); ++looks) {
+      narrow_to(live);
+      // Rounds after the end cost a few empty launches, and each look at the status costs a pause.
+      const int rounds = queue_type::is_gpu && !source_.is_paged() ? lesser(6 + looks, 16) : 2;
+      for (int i = 0; i < rounds; ++i) queue_round();
+      queue_.copy(status_.data(), batch_.status, status_.size() * sizeof(solver_status));
+      queue_.wait();
+      std::erase_if(live, [&](int id) { return status_[id].phase == phase::finished; });
+      double done = 0;
+      for (const solver_status& status : status_) done += share_done(status, settings_[0].tolerance);
+      report(done);
+    }
+    download();
+    return status_;
+  }
+
+ private:
+  static int splits_of(const queue_type& queue, const solver_settings& settings) {
+    return splits_for(queue, greater(settings.variables, settings.predicted), settings.set_capacity);
+  }
+
+  void lay_out(solver_memory& memory) {
+    const index_t count = std::ssize(problems_);
+    batch_ = {.settings = memory.inputs.take<solver_settings>(count),
+              .arrays = memory.inputs.take<solver_arrays>(count),
+              .status = memory.inputs.take<solver_status>(count),
+              .block_tasks = memory.working.take<store_task>(count),
+              .update_tasks = memory.working.take<sum_task>(count),
+              .kernels = memory.inputs.take<int>(count),
+              .live = memory.working.take<int>(count),
+              .doubles = doubles_};
+    arrays_.clear();
+    for (const solver_settings& settings : settings_) arrays_.push_back(memory.take(settings, splits_of(queue_, settings), doubles_));
+  }
+
+  /// The place in the host's copy of the first two regions that matches `resident`.
+  template <class T>
+  std::remove_const_t<T>* mirrored(T* resident) {
+    return reinterpret_cast<std::remove_const_t<T>*>(mirror_.get() + (reinterpret_cast<const std::byte*>(resident) - memory_.data()));
+  }
+
+  template <class T>
+  void mirror(const std::vector<T>& values, const T* resident) {
+    if (!values.empty()) std::memcpy(mirrored(resident), values.data(), values.size() * sizeof(T));
+  }
+
+  void upload(bool renumbered) {
+    mirror_ = std::make_unique_for_overwrite<std::byte[]>(input_bytes_ + result_bytes_);
+    threads_.run(std::ssize(problems_), [&](index_t i) {
+      const dual_problem& problem = problems_[i];
+      mirror(problem.rows, arrays_[i].rows);
+      for (int row = 0; renumbered && row < std::ssize(problem.rows); ++row) mirrored(arrays_[i].rows)[row] = row;
+      mirror(problem.bounds, arrays_[i].bounds);
+      mirror(problem.targets, arrays_[i].saved_f);
+      mirror(problem.a, arrays_[i].a);
+      mirrored(batch_.kernels)[i] = problem.kernel;
+      status_[i].steps = problem.steps;
+    });
+    mirror(settings_, batch_.settings);
+    mirror(arrays_, batch_.arrays);
+    mirror(status_, batch_.status);
+    queue_.copy(memory_.data(), mirror_.get(), input_bytes_ + result_bytes_);
+  }
+
+  void download() {
+    queue_.copy(mirror_.get() + input_bytes_, memory_.data() + input_bytes_, result_bytes_);
+    queue_.wait();
+    threads_.run(std::ssize(problems_), [&](index_t i) {
+      dual_problem& problem = problems_[i];
+      problem.a.assign(mirrored(arrays_[i].a), mirrored(arrays_[i].a) + problem.a.size());
+      problem.f.assign(mirrored(arrays_[i].f), mirrored(arrays_[i].f) + problem.rows.size());
+      problem.steps = status_[i].steps;
+      problem.converged = status_[i].outcome == outcome::converged;
+    });
+  }
+
+  /// Sizes the launches for the problems that are left.
+  void narrow_to(const std::vector<int>& live) {
+    if (std::ssize(live) != batch_.count) queue_.copy(const_cast<int*>(batch_.live), live.data(), live.size() * sizeof(int));
+    batch_.count = static_cast<int>(live.size());
+    batch_.max_rows = batch_.max_set = 0;
+    batch_.splits = max_update_splits;
+    index_t rows = 0;
+    for (const int id : live) {
+      const solver_settings& settings = settings_[id];
+      batch_.max_rows = greater(batch_.max_rows, greater(settings.variables, settings.predicted));
+      batch_.max_set = greater(batch_.max_set, settings.set_capacity);
+      batch_.splits = lesser(batch_.splits, splits_of(queue_, settings));
+      rows += status_[id].phase == phase::starting ? settings.variables : status_[id].active;
+    }
+    batch_.splits = lesser(batch_.splits, splits_for(queue_, rows, batch_.max_set));
+  }
+
+  void queue_round() {
+    const index_t buckets = index_t{buckets_per_place} * batch_.max_set;
+    queue_.for_each_team(batch_.count, plan_round{batch_});
+    source_.fill_blocks(batch_);
+    solve_sets(queue_, batch_);
+    source_.update(batch_);
+    queue_.for_each_group(batch_.count * buckets, ceil_div(batch_.max_rows, buckets * (batch_.count > 8 ? 4 : 1)), nominate{batch_});
+  }
+
+  queue_type queue_;
+  thread_pool& threads_;
+  kernel_source& source_;
+  std::vector<dual_problem>& problems_;
+  const std::vector<solver_settings>& settings_;
+  std::vector<solver_status> status_;
+  std::vector<solver_arrays> arrays_;
+  bool doubles_;
+  solver_batch batch_{};
+  std::size_t input_bytes_ = 0;
+  std::size_t result_bytes_ = 0;
+  buffer<std::byte> memory_;
+  std::unique_ptr<std::byte[]> mirror_;
+};
+
+}  // namespace GPUML_ABI
+}  // namespace gpuml::svm::detail

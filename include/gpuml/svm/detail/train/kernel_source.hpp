@@ -1,0 +1,95 @@
+// Where the solver's kernel values come from.
+#pragma once
+
+#include <gpuml/svm/detail/train/packed_rows.hpp>
+#include <gpuml/svm/detail/train/solver_state.hpp>
+#include <gpuml/svm/detail/train/task_job.hpp>
+
+namespace gpuml::svm::detail {
+
+class kernel_source {
+ public:
+  kernel_source() = default;
+  kernel_source(const kernel_source&) = delete;
+  kernel_source& operator=(const kernel_source&) = delete;
+  virtual ~kernel_source() = default;
+
+  /// Whether the source involves the host in every round, and so takes one problem at a time.
+  [[nodiscard]] virtual bool is_paged() const { return false; }
+
+  /// Prepares for a problem on these rows, or with none frees what the last one took. Returns true if it has renumbered them 0, 1, ...
+  virtual bool focus(const std::vector<int>& /*rows*/) { return false; }
+
+  /// Runs each live problem's block task.
+  virtual void fill_blocks(const solver_batch& batch) = 0;
+
+  /// Runs each live problem's update task, in `batch.splits` parts.
+  virtual void update(const solver_batch& batch) = 0;
+};
+
+/// A job's kernels, with their bit tables, in the executor's memory.
+template <class Kernel>
+class kernel_variants {
+ public:
+  template <class Executor>
+  kernel_variants(const Executor& executor, const std::vector<Kernel>& kernels, const tile_format& format) {
+    std::vector<double> tables;
+    for (const Kernel& kernel : kernels) {
+      if (format.path != tile_path::bits) break;
+      const std::vector<double> table = bit_table(kernel, format);
+      tables.insert(tables.end(), table.begin(), table.end());
+    }
+    tables_ = {executor, tables};
+    for (const Kernel& kernel : kernels) {
+      host_.push_back({kernel, tables.empty() ? nullptr : tables_.data() + host_.size() * format.table_size()});
+    }
+    resident_ = {executor, host_};
+  }
+
+  [[nodiscard]] const kernel_variant<Kernel>& operator[](index_t i) const { return host_[i]; }
+  [[nodiscard]] const kernel_variant<Kernel>* resident() const { return resident_.data(); }
+
+ private:
+  buffer<double> tables_;
+  std::vector<kernel_variant<Kernel>> host_;
+  buffer<kernel_variant<Kernel>> resident_;
+};
+
+template <class Kernel, class Task>
+task_job<Kernel, Task> live_job(const solver_batch& batch, const Task* tasks, int splits, int rows,
+                                const kernel_variants<Kernel>& variants) {
+  return {{}, splits, rows, batch.count, batch.live, tasks, batch.kernels, variants.resident()};
+}
+
+inline namespace GPUML_ABI {
+
+/// Dense or bit rows, packed once and shared by every problem. Kernel values are recomputed when needed, which
+/// on tensor cores is quicker than reading them back from memory.
+template <class Executor, class Kernel>
+class resident_source final : public kernel_source {
+ public:
+  resident_source(training_rows<Executor>& rows, const std::vector<Kernel>& kernels, const tile_format& format,
+                  const row_ids& ids)
+      : queue_(rows.executor()),
+        variants_(rows.executor(), kernels, format),
+        packed_(rows, kernels[0], format, ids),
+        inputs_{kernels[0], format, packed_.operand(), packed_.operand()} {}
+
+  void fill_blocks(const solver_batch& batch) override {
+    const int splits = splits_for(queue_, index_t{batch.count} * batch.max_set, batch.max_set);
+    run_tiles(queue_, inputs_, live_job(batch, batch.block_tasks, splits, batch.max_set, variants_));
+  }
+
+  void update(const solver_batch& batch) override {
+    run_tiles(queue_, inputs_, live_job(batch, batch.update_tasks, batch.splits, batch.max_rows, variants_));
+  }
+
+ private:
+  queue_t<Executor> queue_;
+  kernel_variants<Kernel> variants_;
+  packed_rows<Executor> packed_;
+  tile_inputs<Kernel> inputs_;
+};
+
+}  // namespace GPUML_ABI
+}  // namespace gpuml::svm::detail

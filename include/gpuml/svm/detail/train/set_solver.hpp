@@ -1,0 +1,168 @@
+// Optimises over a working set by SMO with second-order selection (Fan, Chen and Lin, 2005): the rules that
+// both executors share, and the CPU's loop. Residuals are taken relative to their group's middle and kept in
+// the block's type; the variables stay in double, so the constraints hold exactly.
+#pragma once
+
+#include <gpuml/core/detail/cpu_queue.hpp>
+#include <gpuml/svm/detail/train/solver_state.hpp>
+
+namespace gpuml::svm::detail {
+
+/// When to stop. Most of the gap is closed in a round, since more would be undone by the variables outside.
+struct set_goal {
+  double tolerance;
+  int steps;
+
+  GPUML_INLINE explicit set_goal(const solver_state& problem) {
+    const bool whole = problem.status.set_size == problem.status.active;
+    tolerance = greater(0.7 * problem.status.tolerance, problem.status.gap * (whole ? 1e-3 : 0.1));
+    steps = static_cast<int>(lesser<index_t>(problem.settings.max_steps - problem.status.steps, 4 * max_set_size));
+  }
+};
+
+/// The second derivative along a step. An indefinite kernel gets LIBSVM's small positive stand-in.
+template <class T>
+GPUML_INLINE T curvature(T diagonal_i, T diagonal_j, T cross) {
+  const T value = (diagonal_i - cross) + (diagonal_j - cross);
+  return select(value > 0, value, static_cast<T>(1e-12));
+}
+
+/// Moves up to `ideal` from j to i, landing exactly on a bound that is reached. Returns the amount.
+GPUML_INLINE double take_step(double ideal, double& a_i, double bound_i, double& a_j, double bound_j) {
+  const double room_i = upper_of(bound_i) - a_i;
+  const double room_j = a_j - lower_of(bound_j);
+  const double step = lesser(ideal, lesser(room_i, room_j));
+  a_i = step == room_i ? upper_of(bound_i) : lesser(a_i + step, upper_of(bound_i));
+  a_j = step == room_j ? lower_of(bound_j) : greater(a_j - step, lower_of(bound_j));
+  return step;
+}
+
+/// Stores the set's new variables, and orders the update for those that changed.
+template <class T, class Team>
+GPUML_INLINE void commit_set(const solver_batch& batch, const solver_state& problem, const Team& team, const double* a,
+                             const T* diagonal, int steps) {
+  const solver_arrays& arrays = problem.arrays;
+  const int size = problem.status.set_size;
+  int changed = 0;
+  double squared_change = 0;
+  double largest = 0;
+  for (int i = team.lane; i - team.lane < size; i += team.size) {
+    const double change = i < size ? a[i] - arrays.a[arrays.set[i]] : 0;
+    const int place = team.number(change != 0, changed);
+    if (i < size) largest = is_finite(diagonal[i]) ? greater<double>(largest, math::abs(diagonal[i])) : infinity();
+    if (change == 0) continue;
+    arrays.a[arrays.set[i]] = a[i];
+    problem.list_change(place, arrays.set_rows[i], change);
+    squared_change += change * change;
+  }
+  squared_change = team.sum(squared_change);
+  largest = team.max(largest);
+  problem.order_update(batch, team, changed);
+  if (team.lane != 0) return;
+  solver_status& status = batch.status[problem.id];
+  const double error = problem.settings.rounding * largest;
+  status.steps += steps;
+  status.changes += changed;
+  status.stalled = changed == 0;
+  status.overflowed |= !is_finite(largest);
+  status.squared_noise += error * error * squared_change;
+}
+
+template <class T>
+class cpu_set_solver {
+ public:
+  GPUML_ALWAYS_INLINE explicit cpu_set_solver(const solver_state& problem) : problem_(problem), size_(problem.status.set_size) {
+    const solver_arrays& arrays = problem.arrays;
+    for (int i = 0; i < size_; ++i) {
+      a_[i] = arrays.a[arrays.set[i]];
+      bounds_[i] = arrays.bounds[arrays.set[i]];
+      f_[i] = static_cast<T>(arrays.f[arrays.set[i]] - problem.status.middle[group_of(bounds_[i], problem.settings.groups)]);
+      diagonal_[i] = row(i)[i];
+      classify(i);
+    }
+  }
+
+  GPUML_ALWAYS_INLINE void run(const solver_batch& batch) {
+    const set_goal goal{problem_};
+    const int groups = problem_.settings.groups;
+    int steps = 0;
+    for (int group = 0, idle = 0; idle < groups && steps < goal.steps; group = groups - 1 - group) {
+      const bool moved = step(group, static_cast<T>(goal.tolerance));
+      steps += moved ? 1 : 0;
+      idle = moved ? 0 : idle + 1;
+    }
+    commit_set(batch, problem_, solo_team{}, a_, diagonal_, steps);
+  }
+
+ private:
+  [[nodiscard]] GPUML_ALWAYS_INLINE const T* row(index_t i) const {
+    return static_cast<const T*>(problem_.arrays.block) + i * problem_.settings.set_capacity;
+  }
+
+  GPUML_ALWAYS_INLINE void classify(int i) {
+    const int group = group_of(bounds_[i], problem_.settings.groups);
+    rises_[i] = can_rise(a_[i], bounds_[i]) ? group : -1;
+    falls_[i] = can_fall(a_[i], bounds_[i]) ? group : -1;
+  }
+
+  /// The first place of the largest key, or -1 if there is no key.
+  template <class Key>
+  GPUML_ALWAYS_INLINE int best(const Key& key_of) {
+    const int size = size_;
+    int keys[max_set_size];
+    int largest = no_key;
+    for (int i = 0; i < size; ++i) largest = greater(largest, keys[i] = key_of(i));
+    int first = size;
+    for (int i = 0; i < size; ++i) first = lesser(first, keys[i] == largest ? i : size);
+    return largest == no_key ? -1 : first;
+  }
+
+  GPUML_ALWAYS_INLINE static int key_if(bool eligible, T value) {
+    const int mask = -static_cast<int>(eligible);
+    return (order_key(value) & mask) | (no_key & ~mask);
+  }
+
+  GPUML_ALWAYS_INLINE bool step(int group, T tolerance) {
+    const int i = best([&](int k) GPUML_ALWAYS_INLINE { return key_if(rises_[k] == group, f_[k]); });
+    if (i < 0) return false;
+    const T* __restrict row_i = row(i);
+    const T f_i = f_[i];
+    const T diagonal_i = diagonal_[i];
+    const int j = best([&](int k) GPUML_ALWAYS_INLINE {
+      const T violation = f_i - f_[k];
+      const int conditions = static_cast<int>(falls_[k] == group) & static_cast<int>(violation > tolerance);
+      return key_if(conditions != 0, violation * (violation / curvature(diagonal_i, diagonal_[k], row_i[k])));
+    });
+    if (j < 0) return false;
+    const T ideal = (f_i - f_[j]) / curvature(diagonal_i, diagonal_[j], row_i[j]);
+    const auto moved = static_cast<T>(take_step(ideal, a_[i], bounds_[i], a_[j], bounds_[j]));
+    const T* __restrict row_j = row(j);
+    for (int k = 0, size = size_; k < size; ++k) f_[k] -= moved * (row_i[k] - row_j[k]);
+    classify(i);
+    classify(j);
+    return true;
+  }
+
+  const solver_state& problem_;
+  int size_;
+  alignas(64) T f_[max_set_size];
+  T diagonal_[max_set_size];
+  int rises_[max_set_size];  ///< The variable's group if it can rise, else -1.
+  int falls_[max_set_size];
+  double a_[max_set_size];
+  double bounds_[max_set_size];
+};
+
+inline void solve_sets(const cpu_queue& queue, const solver_batch& batch) {
+  queue.for_each_team(batch.count, [&](index_t place, solo_team /*team*/) GPUML_ALWAYS_INLINE {
+    const solver_state problem{batch, place};
+    if (problem.status.set_size == 0) return;
+    if (batch.doubles) {
+      cpu_set_solver<double>{problem}.run(batch);
+    } else {
+      cpu_set_solver<float>{problem}.run(batch);
+    }
+  });
+}
+
+}  // namespace gpuml::svm::detail

@@ -1,0 +1,157 @@
+// One problem as the executor holds it while solving it.
+//
+// The solver works in rounds. Each round plans (tests for the end, shrinks, picks a working set), computes the
+// working set's block of kernel values, optimises over the set, and updates the residuals for what changed.
+// All of the decisions are kept here, so the host can queue many rounds without looking at any.
+#pragma once
+
+#include <gpuml/svm/detail/tile_format.hpp>
+#include <gpuml/svm/detail/train/dual_problem.hpp>
+
+namespace gpuml::svm::detail {
+
+inline constexpr int max_set_size = 1024;
+
+/// The working set is picked from the best variable of each of this many buckets for each of its places.
+inline constexpr int buckets_per_place = 4;
+
+enum class phase : std::uint8_t { starting, optimising, predicting, finished };
+
+enum class outcome : std::uint8_t {
+  converged,
+  unconverged,  ///< Out of steps, or no step changes anything.
+  imprecise,    ///< It must go on in double.
+  overflow,
+};
+
+/// A bucket's most promising variable. For those that can fall, the value is -f.
+struct nominee {
+  double value;
+  int variable;
+  int key;  ///< Scratch for ranking.
+};
+
+/// The part that the host reads back.
+struct solver_status {
+  detail::phase phase = phase::starting;
+  detail::outcome outcome = outcome::unconverged;
+  bool shrunk = false;
+  bool near_end = false;  ///< The shrunk variables have been checked once near the end.
+  bool stalled = false;
+  bool overflowed = false;
+  int active = 0;
+  int set_size = 0;
+  int rounds = 0;
+  index_t steps = 0;
+  index_t changes = 0;
+  double tolerance = 0;
+  double first_gap = 0;
+  double gap = 0;
+  double middle[2] = {};     ///< Of each group's residuals.
+  double squared_noise = 0;  ///< An estimate of the rounding error in a residual.
+};
+
+struct solver_settings {
+  double tolerance = 1e-3;
+  double rounding = 0;  ///< The relative error of a kernel value, or 0 in double.
+  index_t max_steps = 0;
+  bool drifts = false;  ///< Rounding errors stay in the residuals, and not only in a round's copy of them.
+  bool rescaled = false;  ///< nu-SVC
+  bool shrinking = true;
+  int groups = 1;
+  int variables = 0;
+  int predicted = 0;
+  int set_capacity = 0;
+};
+
+struct solver_arrays {
+  // For each variable, and where noted each predicted row after them.
+  int* rows;  ///< And predicted rows.
+  double* bounds;
+  double* a;
+  double* f;        ///< And predicted rows. Stale for shrunk variables.
+  double* saved_a;  ///< A point at which every residual is known.
+  double* saved_f;
+  std::uint8_t* in_set;
+
+  // Lists: the variables whose residuals are kept up, those that changed, and the working set.
+  int* active;
+  int* active_rows;
+  int* changed_rows;
+  double* changes;
+  float* float_changes;
+  int* set;
+  int* previous_set;
+  int* set_rows;
+
+  nominee* nominees;  ///< [2 * group + falling][bucket]
+  void* block;        ///< [set_capacity][set_capacity], of float or double
+  double* sums;       ///< [split][active]
+};
+
+/// A batch of problems. The kernels take the `count` of them that `live` lists.
+struct solver_batch {
+  const solver_settings* settings;
+  const solver_arrays* arrays;
+  solver_status* status;
+  store_task* block_tasks;
+  sum_task* update_tasks;
+  const int* kernels;
+  const int* live;
+  int count = 0;
+  int max_rows = 0;
+  int max_set = 0;
+  int splits = 1;  ///< Of each update.
+  bool doubles;
+};
+
+/// One problem of a batch. The status is a copy, so that a team can update it without waiting for each other.
+struct solver_state {
+  int id;
+  solver_settings settings;
+  const solver_arrays& arrays;
+  solver_status status;
+
+  GPUML_INLINE solver_state(const solver_batch& batch, index_t place)
+      : id(batch.live[place]), settings(batch.settings[id]), arrays(batch.arrays[id]), status(batch.status[id]) {}
+
+  [[nodiscard]] GPUML_INLINE int buckets() const { return buckets_per_place * settings.set_capacity; }
+
+  /// Lists one variable's change for the next update.
+  GPUML_INLINE void list_change(int place, int row, double change) const {
+    arrays.changed_rows[place] = row;
+    arrays.changes[place] = change;
+    arrays.float_changes[place] = static_cast<float>(change);
+  }
+
+  /// Ends a list of `changed` changes, and sets the task that applies it.
+  template <class Team>
+  GPUML_INLINE void order_update(const solver_batch& batch, const Team& team, int changed) const {
+    for (index_t i = changed + team.lane; i < round_up(changed, weight_granule); i += team.size) list_change(static_cast<int>(i), 0, 0);
+    if (team.lane != 0) return;
+    batch.update_tasks[id] = {.rows = {arrays.active_rows, 0, changed > 0 ? status.active : 0},
+                              .vectors = {arrays.changed_rows, 0, changed},
+                              .weights = arrays.changes,
+                              .float_weights = arrays.float_changes,
+                              .weight_stride = 0,
+                              .columns = 1,
+                              .sums = arrays.sums,
+                              .sum_stride = status.active};
+  }
+};
+
+/// Orders floats as signed integers.
+GPUML_INLINE int order_key(float value) {
+  const int bits = bit_cast<int>(value);
+  return bits ^ (bits >> 31 & 0x7fff'ffff);
+}
+
+/// Keeps a double's whole range, and twenty bits of its precision.
+GPUML_INLINE int order_key(double value) {
+  const auto bits = static_cast<int>(bit_cast<std::int64_t>(value) >> 32);
+  return bits ^ (bits >> 31 & 0x7fff'ffff);
+}
+
+inline constexpr int no_key = -0x7fff'ffff - 1;
+
+}  // namespace gpuml::svm::detail

@@ -1,0 +1,57 @@
+// A job of whole tasks, each split along its vectors, and each with a kernel of its own if need be.
+#pragma once
+
+#include <gpuml/svm/detail/tile_format.hpp>
+
+namespace gpuml::svm::detail {
+
+template <class Kernel>
+struct kernel_variant {
+  Kernel kernel;
+  const double* table;  ///< For the bit path.
+};
+
+template <class Kernel, class Task>
+struct task_job {
+  Task single{};  ///< The task, where there is no list.
+  int splits = 1;
+  int rows = 0;
+
+  int count = 1;
+  const int* live = nullptr;  ///< Which of `tasks` to run.
+  const Task* tasks = nullptr;
+  const int* kernels = nullptr;  ///< Which of `variants` each task uses.
+  const kernel_variant<Kernel>* variants = nullptr;
+
+  [[nodiscard]] GPUML_INLINE int parts() const { return count * splits; }
+  [[nodiscard]] GPUML_INLINE int max_rows() const { return rows; }
+
+  [[nodiscard]] GPUML_INLINE Task task(int part) const {
+    Task whole = single;
+    if (live != nullptr) whole = tasks[live[part / splits]];
+    return whole.part(part % splits, splits);
+  }
+
+  [[nodiscard]] GPUML_INLINE tile_inputs<Kernel> inputs(tile_inputs<Kernel> shared, int part) const {
+    if (live == nullptr) return shared;
+    const kernel_variant<Kernel>& variant = variants[kernels[live[part / splits]]];
+    shared.kernel = variant.kernel;
+    shared.format.table = variant.table;
+    return shared;
+  }
+};
+
+/// The splits that give `rows` rows enough blocks, with at least a granule of vectors in each.
+template <class Queue>
+int splits_for(const Queue& queue, index_t rows, index_t vectors) {
+  const index_t wanted = Queue::is_gpu ? ceil_div(queue.saturating_rows(), greater<index_t>(rows, 1)) : 1;
+  return static_cast<int>(greater<index_t>(1, lesser(wanted, ceil_div(vectors, weight_granule))));
+}
+
+/// A job of one task.
+template <class Kernel, class Queue, class Task>
+task_job<Kernel, Task> job_of(const Queue& queue, const Task& task, int max_splits = 1 << 20) {
+  return {task, lesser(max_splits, splits_for(queue, task.rows.count, task.vectors.count)), task.rows.count};
+}
+
+}  // namespace gpuml::svm::detail

@@ -1,0 +1,181 @@
+// Checks a training job's inputs, and runs its fits through a scheduler.
+#pragma once
+
+#include <gpuml/svm/detail/train/fit.hpp>
+#include <gpuml/svm/detail/train/scheduler.hpp>
+
+namespace gpuml::svm::detail {
+
+/// A built-in kernel's gamma of 0 means LIBSVM's default: one over the largest feature index.
+template <class Kernel>
+Kernel with_default_gamma(Kernel kernel, const matrix_view& rows) {
+  validate_kernel(kernel);
+  if constexpr (is_builtin<Kernel>) {
+    const index_t largest_index = rows.columns - (rows.first_index == 0 ? 1 : 0);
+    if (kernel.gamma == 0 && largest_index > 0) kernel.gamma = 1 / static_cast<double>(largest_index);
+  }
+  return kernel;
+}
+
+template <class Executor>
+std::vector<double> host_doubles(const Executor& executor, const label_view& values, index_t rows, const char* name) {
+  require(values.size == rows, name, " has ", values.size, " elements for ", rows, " rows");
+  require(values.data != nullptr, name, " must not be null");
+  require(!values.device_only || requires { executor.stream(); }, name, " is in device memory, which the CPU executor cannot read");
+  const auto read = [&]<class T>(T /*type*/) {
+    std::vector<T> host(rows);
+    state_of(executor).copy(host.data(), values.data, rows * sizeof(T));
+    return std::vector<double>(host.begin(), host.end());
+  };
+  if (values.type == element_type::i32) return read(int{});
+  return values.type == element_type::f32 ? read(float{}) : read(double{});
+}
+
+template <class Executor>
+row_targets checked_targets(const Executor& executor, index_t rows, const label_view& y, model_type type,
+                            const array_view<const double>& weights) {
+  row_targets data;
+  // One-class training needs no labels, and cross-validates against +1 without them.
+  data.y = type == model_type::one_class && y.size == 0 ? std::vector<double>(rows, 1) : host_doubles(executor, y, rows, "y");
+  if (weights.size() > 0) data.weights = host_doubles(executor, weights, rows, "sample_weights");
+  for (int row = 0; row < rows; ++row) {
+    const double label = data.y[row];
+    if (!is_finite(label)) throw row_error{row, "has a label that is not finite"};
+    if (is_classifier(type) && (math::abs(label) > 2147483647 || label != static_cast<int>(label))) {
+      throw row_error{row, "has a class label that is not a 32-bit integer; real targets need a regression type"};
+    }
+    if (!is_finite(data.weight(row)) || data.weight(row) < 0) throw row_error{row, "has a weight that is negative or not finite"};
+  }
+  return data;
+}
+
+inline void validate(const train_options& options, model_type type) {
+  require_positive(options.tolerance, "the tolerance");
+  require(options.max_iterations >= 0, "max_iterations must not be negative");
+  if (options.warm_start == nullptr) return;
+  const training_report& earlier = *options.warm_start;
+  const index_t classes = is_classifier(type) ? std::ssize(earlier.labels) : 2;
+  require(is_classifier(type) != earlier.labels.empty() && std::ssize(earlier.problems) == classes * (classes - 1) / 2,
+          "warm_start comes from another kind of model");
+  for (const problem_report& problem : earlier.problems) {
+    require_size(problem.alphas.size(), std::ssize(problem.rows), "warm_start's alphas");
+    require_finite(problem.alphas, "warm_start's alphas");
+  }
+}
+
+inline namespace GPUML_ABI {
+
+template <class Executor, class Kernel>
+class trainer {
+ public:
+  trainer(const Executor& executor, const matrix_view& x, const label_view& y, std::vector<grid_point<Kernel>> points,
+          const train_options& options);
+
+  trained<Kernel> train();
+  std::vector<validation> cross_validate(index_t folds, bool keep_predictions);
+
+ private:
+  /// Runs `submit(sink)`, which adds `fits` fits, and solves their problems.
+  void solve(index_t fits, const std::function<void(problem_sink&)>& submit);
+
+  training_rows<Executor> rows_;
+  std::vector<grid_point<Kernel>> points_;
+  const train_options& options_;
+  model_type type_;
+  row_targets data_;
+  std::vector<int> columns_;  ///< For a precomputed kernel.
+  index_t classes_ = 2;
+};
+
+template <class Executor, class Kernel>
+trainer<Executor, Kernel>::trainer(const Executor& executor, const matrix_view& x, const label_view& y,
+                                   std::vector<grid_point<Kernel>> points, const train_options& options)
+    : rows_(executor, x), points_(std::move(points)), options_(options), type_(points_[0].formulation.type),
+      data_(checked_targets(executor, x.rows, y, type_, options.sample_weights)) {
+  validate(options, type_);
+  const std::vector<int> members = data_.weighted(counting(x.rows));
+  require(!members.empty(), "every sample weight is zero");
+  const class_groups classes = is_classifier(type_) ? class_groups{data_.y, members} : class_groups{};
+  if (is_classifier(type_)) classes_ = classes.count();
+  require(classes_ <= 16384, "the labels make ", classes_, " classes, and the limit is 16384; real targets need a regression type");
+  for (grid_point<Kernel>& point : points_) {
+    point.kernel = with_default_gamma(point.kernel, x);
+    validate(point.formulation, data_, classes);
+    bool alike = point.formulation.type == type_;
+    if constexpr (is_builtin<Kernel>) alike &= point.kernel.type == points_[0].kernel.type;
+    require(alike, "the points of a grid must have one SVM type and one type of kernel");
+  }
+  if (is_precomputed(points_[0].kernel)) columns_ = precomputed_columns(rows_);
+}
+
+template <class Executor, class Kernel>
+void trainer<Executor, Kernel>::solve(index_t fits, const std::function<void(problem_sink&)>& submit) {
+  std::vector<Kernel> kernels;
+  kernels.reserve(points_.size());
+  for (const grid_point<Kernel>& point : points_) kernels.push_back(point.kernel);
+  const index_t problems = fits * classes_ * (classes_ - 1) / 2 * (options_.probability ? 1 + fit::probability_folds : 1);
+  const index_t most_variables = rows_.view().rows * (is_regression(type_) ? 2 : 1);
+  scheduler<Executor, Kernel> solver{rows_, std::move(kernels), columns_, options_, problems, most_variables};
+  submit(solver);
+  solver.finish();
+}
+
+template <class Executor, class Kernel>
+trained<Kernel> trainer<Executor, Kernel>::train() {
+  trained<Kernel> result{{.kernel = points_[0].kernel}, {}};
+  glibc_random random{options_.seed};
+  solve(1, [&](problem_sink& sink) {
+    const fit_request request{&points_[0].formulation, 0, counting(rows_.view().rows), {}, options_.probability, options_.warm_start};
+    std::make_shared<fit>(data_, request)->submit(sink, random, [&](const fit& done) { done.assemble(result.model, result.report); });
+  });
+  if (columns_.empty()) {
+    result.model.support_vectors = rows_.take(result.report.support_vectors);
+    return result;
+  }
+  csr_matrix<double> units{.first_index = 1};
+  for (const int row : result.report.support_vectors) {
+    units.push(columns_[row] - (rows_.view().first_index == 0 ? 1 : 0), 1);
+    units.end_row();
+  }
+  result.model.support_vectors = std::move(units);
+  return result;
+}
+
+template <class Executor, class Kernel>
+std::vector<validation> trainer<Executor, Kernel>::cross_validate(index_t folds, bool keep_predictions) {
+  const index_t rows = rows_.view().rows;
+  require(folds >= 2 && rows >= 2, "cross-validation needs at least 2 folds and 2 rows");
+  folds = lesser(folds, rows);
+  glibc_random after_folds{options_.seed};
+  const bool stratified = is_classifier(type_) && folds < rows;
+  const fold_plan plan{stratified ? class_groups{data_.y, counting(rows)}.rows : std::vector<std::vector<int>>{counting(rows)}, folds, after_folds};
+
+  std::vector<validation> results(points_.size());
+  std::vector<index_t> rows_left(points_.size(), rows);
+  const auto record = [&](std::size_t point, const fit& done) {
+    validation& result = results[point];
+    result.predictions.resize(rows);
+    const std::vector<double> predictions = done.predictions();
+    for (std::size_t i = 0; i < predictions.size(); ++i) result.predictions[done.held_out()[i]] = predictions[i];
+    result.converged &= done.converged();
+    rows_left[point] -= std::ssize(predictions);
+    if (rows_left[point] > 0) return;
+    for (index_t row = 0; row < rows; ++row) result.score.add(result.predictions[row], data_.y[row]);
+    if (!keep_predictions) result.predictions = std::vector<double>{};
+  };
+  solve(folds * std::ssize(points_), [&](problem_sink& sink) {
+    for (std::size_t point = 0; point < points_.size(); ++point) {
+      glibc_random random = after_folds;
+      for (int fold = 0; fold < folds; ++fold) {
+        fit_request request{&points_[point].formulation, static_cast<int>(point), plan.kept(fold), plan.held_out(fold),
+                            options_.probability && is_classifier(type_)};
+        if (request.held_out.empty()) continue;
+        std::make_shared<fit>(data_, std::move(request))->submit(sink, random, [&record, point](const fit& done) { record(point, done); });
+      }
+    }
+  });
+  return results;
+}
+
+}  // namespace GPUML_ABI
+}  // namespace gpuml::svm::detail

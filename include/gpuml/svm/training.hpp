@@ -1,0 +1,124 @@
+// What training takes and returns.
+#pragma once
+
+#include <gpuml/core/metrics.hpp>
+#include <gpuml/core/precision.hpp>
+#include <gpuml/core/progress.hpp>
+#include <gpuml/svm/model.hpp>
+
+namespace gpuml::svm {
+
+/// Multiplies C for one class. Repeats multiply, and a label that is not in the data has no effect.
+struct class_weight {
+  int label = 0;
+  double weight = 1;
+};
+
+struct c_svc {
+  double c = 1;
+  std::vector<class_weight> class_weights{};
+};
+
+struct nu_svc {
+  double nu = 0.5;
+};
+
+struct one_class {
+  double nu = 0.5;
+};
+
+struct epsilon_svr {
+  double c = 1;
+  double epsilon = 0.1;
+};
+
+struct nu_svr {
+  double c = 1;
+  double nu = 0.5;
+};
+
+/// Any of the five, chosen at run time.
+struct formulation {
+  model_type type = model_type::c_svc;
+  double c = 1;
+  double nu = 0.5;
+  double epsilon = 0.1;
+  std::vector<class_weight> class_weights{};
+
+  formulation() = default;
+  formulation(c_svc given) : c(given.c), class_weights(std::move(given.class_weights)) {}
+  formulation(nu_svc given) : type(model_type::nu_svc), nu(given.nu) {}
+  formulation(one_class given) : type(model_type::one_class), nu(given.nu) {}
+  formulation(epsilon_svr given) : type(model_type::epsilon_svr), c(given.c), epsilon(given.epsilon) {}
+  formulation(nu_svr given) : type(model_type::nu_svr), c(given.c), nu(given.nu) {}
+};
+
+/// The outcome of one optimisation: a pair of classes, or the whole of a regression or one-class problem.
+struct problem_report {
+  double objective = 0;
+  double rho = 0;
+  index_t iterations = 0;
+  bool converged = true;
+  index_t bounded_vectors = 0;
+  /// The other parameter that gives the same solution: nu for C-SVC (if both classes have one C) and for
+  /// epsilon-SVR, C for nu-SVC, and epsilon for nu-SVR.
+  std::optional<double> equivalent{};
+  std::vector<int> rows{};       ///< Its support vectors, as training rows,
+  std::vector<double> alphas{};  ///< and their signed dual variables, before nu-SVC rescales them.
+};
+
+struct training_report {
+  double objective = 0;    ///< Summed over the problems.
+  index_t iterations = 0;  ///< Summed over the problems.
+  /// False if any problem, those behind the probabilities included, stopped short of the tolerance.
+  bool converged = true;
+  std::vector<int> support_vectors{};      ///< The training row of each of the model's support vectors.
+  std::vector<int> labels{};               ///< Classifiers: the classes, in the model's order.
+  std::vector<problem_report> problems{};  ///< One a decision value.
+};
+
+struct train_options {
+  /// LIBSVM's `-e`: stop once no pair of variables violates the optimality conditions by this much.
+  double tolerance = 1e-3;
+  /// For each problem. 0: ten million, or a hundred a variable if that is more.
+  index_t max_iterations = 0;
+  bool shrinking = true;
+  /// Also fit a probability model, which takes a five-fold cross-validation.
+  bool probability = false;
+  /// One a row, multiplying its C. A row of weight 0 is left out.
+  array_view<const double> sample_weights{};
+  /// Start from an earlier run on the same rows. Parameters may differ, and rows may have been appended.
+  const training_report* warm_start = nullptr;
+  /// `f32` moves a problem to double if rounding comes near the tolerance. `fast` is the same as `f32`.
+  gpuml::precision precision = precision::f32;
+  /// For folds. 1 gives those of LIBSVM on glibc.
+  unsigned seed = 1;
+  progress_callback progress{};
+};
+
+template <class Kernel = any_kernel>
+struct trained {
+  basic_model<Kernel> model;
+  training_report report;
+};
+
+struct validation {
+  /// For each row, from the model that did not see it. A grid search keeps only the score.
+  std::vector<double> predictions{};
+  agreement score{};
+  bool converged = true;
+};
+
+template <class Kernel = any_kernel>
+struct grid_point {
+  Kernel kernel{};
+  svm::formulation formulation{};
+};
+
+struct grid_result {
+  std::vector<validation> points{};
+  /// The first point of highest accuracy, or for regression of least squared error.
+  index_t best = 0;
+};
+
+}  // namespace gpuml::svm

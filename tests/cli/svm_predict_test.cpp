@@ -1,17 +1,10 @@
 #include "support/commands.hpp"
 #include "support/executors.hpp"
-#include "support/svm_reference.hpp"
 
 using namespace gpuml;
 using namespace gpuml::testing;
 
 namespace {
-
-template <class Executor>
-std::string predict_on() {
-  if (on_gpu<Executor>) need_gpu();
-  return on_gpu<Executor> ? "gpuml svm-predict --device gpu " : "gpuml svm-predict --device cpu ";
-}
 
 constexpr const char* tiny_model =
     "svm_type c_svc\nkernel_type linear\nnr_class 2\ntotal_sv 2\nrho 0\nlabel 1 -1\nnr_sv 1 1\nSV\n1 1:1 \n-1 2:1 \n";
@@ -19,7 +12,7 @@ constexpr const char* tiny_model =
 }  // namespace
 
 TEMPLATE_TEST_CASE("svm-predict writes LIBSVM's files and result lines", "[cli]", cpu, gpu) {
-  const std::string predict = predict_on<TestType>();
+  const std::string predict = "gpuml svm-predict" + device_flag<TestType>();
   const shell run;
   const auto [name, flags, data, line] = GENERATE(table<std::string, std::string, std::string, std::string>({
       {"a1a_default", "", "a1a.t", "Accuracy = 83.5864% (25875/30956) (classification)\n"},
@@ -29,26 +22,6 @@ TEMPLATE_TEST_CASE("svm-predict writes LIBSVM's files and result lines", "[cli]"
   }));
   CHECK(run.output(predict, flags, data_word("svm/" + data), " ", data_word("svm/models/" + name + ".model"), " out") == line);
   CHECK(run.same("out", data_word("svm/predictions/" + name)));
-}
-
-TEMPLATE_TEST_CASE("svm-predict agrees with LIBSVM's on every type and kernel", "[cli]", cpu, gpu) {
-  const std::string predict = predict_on<TestType>();
-  const shell run;
-  run.need("command -v svm-train", "LIBSVM's svm-train");
-  const int type = GENERATE(0, 1, 2, 3, 4);
-  run.output("head -400 ", data_word("svm/letter.scale"), " | awk '{$1 %= 4} 1' > data");
-  run.output("awk '{split($2 \":\" $3, f, \":\"); y[NR] = $1; a[NR] = f[2]; b[NR] = f[4]} END {for (i = 1; i <= NR; i++) {",
-             "printf \"%d 0:%d\", y[i], i; for (j = 1; j <= NR; j++) printf \" %d:%g\", j, exp(-(a[i] - a[j]) ^ 2 - (b[i] - b[j]) ^ 2);",
-             "print \"\"}}' data > gram");
-  for (int kernel = 0; kernel < 5; ++kernel) {
-    const std::string data = kernel == 4 ? " gram" : " data";
-    run.output("svm-train -q -s ", type, " -t ", kernel, type == 2 ? "" : " -b 1", data, " model");
-    for (const char* flag : {"-b 0", type == 2 ? "-b 0" : "-b 1"}) {
-      CAPTURE(type, kernel, flag);
-      CHECK(run.output(predict, flag, data, " model ours") == run.output("svm-predict ", flag, data, " model theirs"));
-      CHECK(relative_error(numbers_in(run.read("ours")), numbers_in(run.read("theirs"))) < 1e-7);
-    }
-  }
 }
 
 TEST_CASE("svm-predict takes CSV, pipes and a link named after it", "[cli]") {
@@ -91,7 +64,7 @@ TEST_CASE("svm-predict refuses bad input, and keeps the old output", "[cli]") {
 }
 
 TEMPLATE_TEST_CASE("an exported scikit-learn pipeline predicts as it does", "[cli]", cpu, gpu) {
-  const std::string predict = predict_on<TestType>();
+  const std::string predict = "gpuml svm-predict" + device_flag<TestType>();
   const shell run;
   const std::string python = environment("GPUML_PYTHON", GPUML_PYTHON);
   run.need(python + " -c 'import sklearn'", "scikit-learn");

@@ -19,6 +19,13 @@ inline bool uses_tensor_cores() { return environment("GPUML_GENERAL_PATHS") != "
 template <class Executor>
 inline constexpr bool on_gpu = std::is_same_v<Executor, gpu>;
 
+/// For the command, with a blank on each side.
+template <class Executor>
+std::string device_flag() {
+  if (on_gpu<Executor>) need_gpu();
+  return on_gpu<Executor> ? " --device gpu " : " --device cpu ";
+}
+
 template <class Executor>
 Executor make_executor(std::size_t budget = 0, int threads = 0) {
   if constexpr (on_gpu<Executor>) {

@@ -126,7 +126,7 @@ double relative_error(const std::vector<T>& found, const std::vector<double>& ex
 
 /// A count, since a failed comparison of long vectors would print them whole.
 template <class A, class B>
-index_t differences(const std::vector<A>& found, const std::vector<B>& expected) {
+index_t differences(const A& found, const B& expected) {
   if (found.size() != expected.size()) return -1;
   index_t count = 0;
   for (std::size_t i = 0; i < found.size(); ++i) count += found[i] == expected[i] ? 0 : 1;

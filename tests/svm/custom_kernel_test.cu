@@ -1,8 +1,9 @@
 // A user's own kernels, on every path that they can take.
 #include "support/executors.hpp"
+#include "support/optimality.hpp"
 #include "support/svm_reference.hpp"
 
-#include <gpuml/svm/scorer.cuh>
+#include <gpuml/svm.cuh>
 
 using namespace gpuml;
 using namespace gpuml::testing;
@@ -32,6 +33,12 @@ struct laplacian {
   }
 };
 
+double plain_laplacian(const double* x, const double* y, index_t width) {
+  double distance = 0;
+  for (index_t j = 0; j < width; ++j) distance += std::abs(x[j] - y[j]);
+  return std::exp(-0.1 * distance);
+}
+
 static_assert(svm::distance_kernel<cauchy> && svm::termwise_kernel<laplacian> && !svm::kernel_policy<int>);
 
 }  // namespace
@@ -56,9 +63,18 @@ TEMPLATE_TEST_CASE("a user's kernels match float64", "[svm]", cpu, gpu) {
     for (index_t j = 0; j < width; ++j) distance += (x[j] - y[j]) * (x[j] - y[j]);
     return 1 / (1 + distance / 2);
   });
-  check(laplacian{0.1}, [](const double* x, const double* y, index_t width) {
-    double distance = 0;
-    for (index_t j = 0; j < width; ++j) distance += std::abs(x[j] - y[j]);
-    return std::exp(-0.1 * distance);
-  });
+  check(laplacian{0.1}, plain_laplacian);
+}
+
+TEMPLATE_TEST_CASE("a user's kernel trains to the optimum", "[svm]", cpu, gpu) {
+  const auto exec = make_executor<TestType>();
+  const dense_matrix<double> rows = random_rows(400, 90, 2, GENERATE(data_kind::uniform, data_kind::sparse));
+  const std::vector<double> y = random_rows(400, 1, 3, data_kind::binary).values;
+  const auto result = svm::train(exec, rows, y, laplacian{0.1});
+  const optimality found = optimality_of(result, {}, y, {}, reference_decisions(result.model, rows, plain_laplacian));
+  CHECK(found.gap < 1.25e-3);
+  CHECK(std::abs(found.objective / result.report.objective - 1) <= 1e-5);
+
+  const double value = plain_laplacian(rows.values.data(), rows.values.data() + 90, 90);
+  CHECK(std::abs(svm::q_matrix{exec, rows, {}, laplacian{0.1}}.copy_rows(std::vector{0})[1] / value - 1) <= 1e-5);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gpuml/chunked/plan.hpp>
+#include <gpuml/chunked/transfer.hpp>
 #include <gpuml/core/buffer.hpp>
 #include <gpuml/core/cpu.hpp>
 #include <gpuml/core/detail/atomics.hpp>
@@ -42,6 +43,12 @@ class pipeline<cpu> {
       first += count;
       report_progress(progress, first, job.rows.rows);
     }
+  }
+
+ /// Copies between the arrays and a region of the executor's memory, and waits. An upload leaves the gaps
+  /// between the arrays undefined.
+  void transfer(const std::vector<placed_array>& arrays, std::byte* region, direction way) {
+    copy_window(state_of(executor_).threads(), arrays, region, arrays.front().place, arrays.back().place + arrays.back().bytes, way);
   }
 
  private:

@@ -161,6 +161,20 @@ class pipeline<gpu> {
     } while (chunks.rows_left() || !chunks.drained());
   }
 
+ /// Copies between the arrays and a region of device memory, through a pinned slot, and waits. An upload
+  /// leaves the gaps between the arrays undefined.
+  void transfer(const std::vector<placed_array>& arrays, std::byte* region, direction way) {
+    gpu_state& state = state_of(executor_);
+    const std::size_t end = arrays.back().place + arrays.back().bytes;
+    for (std::size_t first = arrays.front().place; first < end; first += chunk_plan::slot_bytes) {
+      const std::size_t bytes = lesser(end - first, std::size_t{chunk_plan::slot_bytes});
+      std::byte* pinned = set_->slots[0].input.reserve(bytes);
+      if (way == direction::download) state.copy(pinned, region + first, bytes);
+      copy_window(state.threads(), arrays, pinned, first, first + bytes, way);
+      if (way == direction::upload) state.copy(region + first, pinned, bytes);
+    }
+  }
+
  private:
   gpu executor_;
   device_scope scope_;

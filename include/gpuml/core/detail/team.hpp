@@ -32,6 +32,23 @@ struct solo_team {
 
 #ifdef __CUDACC__
 
+template <class T>
+GPUML_DEVICE T warp_sum(T value) {
+  for (int step = 16; step > 0; step /= 2) value += __shfl_xor_sync(~0U, value, step);
+  return value;
+}
+
+template <class T>
+GPUML_DEVICE T warp_max(T value) {
+  for (int step = 16; step > 0; step /= 2) value = greater(value, __shfl_xor_sync(~0U, value, step));
+  return value;
+}
+
+#if __CUDA_ARCH__ >= 800
+GPUML_DEVICE int warp_sum(int value) { return __reduce_add_sync(~0U, value); }
+GPUML_DEVICE int warp_max(int value) { return __reduce_max_sync(~0U, value); }
+#endif
+
 template <int Threads>
 struct block_team {
   static constexpr int size = Threads;
@@ -41,24 +58,19 @@ struct block_team {
 
   template <class T>
   GPUML_DEVICE T sum(T value) const {
-    return reduce(value, T{0}, [](T a, T b) { return a + b; });
+    return warp_sum(across_warps(warp_sum(value), T{0}));
   }
 
   template <class T>
   GPUML_DEVICE T max(T value) const {
-    return reduce(value, value, [](T a, T b) { return greater(a, b); });
+    return warp_max(across_warps(warp_max(value), value));
   }
 
   GPUML_DEVICE int number(bool flag, int& next) const {
     const unsigned flags = __ballot_sync(~0U, flag);
     const int count = across_warps(__popc(flags), 0);
-    int through = count;
-    for (int step = 1; step < warps; step *= 2) {
-      const int earlier = __shfl_up_sync(~0U, through, step);
-      if (lane % 32 >= step) through += earlier;
-    }
-    const int mine = next + __shfl_sync(~0U, through - count, lane / 32) + __popc(flags & ((1U << lane % 32) - 1));
-    next += __shfl_sync(~0U, through, warps - 1);
+    const int mine = next + warp_sum(lane % 32 < lane / 32 ? count : 0) + __popc(flags & ((1U << lane % 32) - 1));
+    next += warp_sum(count);
     return mine;
   }
 
@@ -73,14 +85,6 @@ struct block_team {
     if (lane % 32 == 0) values[lane / 32] = value;
     __syncthreads();
     return lane % 32 < warps ? values[lane % 32] : otherwise;
-  }
-
-  template <class T, class Combine>
-  GPUML_DEVICE T reduce(T value, T neutral, Combine combine) const {
-    for (int step = 16; step > 0; step /= 2) value = combine(value, __shfl_xor_sync(~0U, value, step));
-    value = across_warps(value, neutral);
-    for (int step = 16; step > 0; step /= 2) value = combine(value, __shfl_xor_sync(~0U, value, step));
-    return value;
   }
 };
 

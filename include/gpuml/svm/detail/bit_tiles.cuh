@@ -9,11 +9,15 @@ namespace gpuml::svm::detail {
 
 struct bit_engine {
   static constexpr int threads = 128;
-  static constexpr int min_blocks = 4;
+  static constexpr int min_blocks = 6;
   static constexpr int rows = 256;
-  using shape = fragment<2, threads, 16, 1, 2>;
+  using shape = fragment<2, threads, 8, 1, 2>;
 
-  struct storage {};
+  /// A run of vectors: their numbers and their first units, which are often all that they have.
+  struct storage {
+    unit heads[threads];
+    int ids[threads];
+  };
 
   /// The set bits of `a ^ b` where `differences` is all ones, or of `a & b` where it is zero.
   GPUML_DEVICE static int count_bits(const unit& a, const unit& b, std::uint32_t differences) {
@@ -27,33 +31,44 @@ struct bit_engine {
   }
 
   template <class Kernel, class Task>
-  GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row, storage& /*shared*/) {
+  GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row, storage& shared) {
     first_row += static_cast<int>(threadIdx.x);
     const int units = in.format.units;
     const std::uint32_t differences = uses_distance(in.kernel) ? ~0U : 0U;
     const unit* mine[shape::rows];
+    unit heads[shape::rows];
     int outside[shape::rows];
 #pragma unroll
     for (int row = 0; row < shape::rows; ++row) {
       const int id = task.rows[first_row + row * shape::row_step];
       mine[row] = in.rows.data + index_t{id} * units;
+      heads[row] = *mine[row];
       outside[row] = in.rows.template norms_as<int>()[id];
     }
 
     gpu_ending<Task, shape> ending{task, first_row};
     for (int first = 0; first < task.vectors.count; first += shape::tile_width) {
-      int ids[shape::vectors];
+      const int staged = first % threads;
+      if (staged == 0) {
+        const int id = task.vectors[first + static_cast<int>(threadIdx.x)];
+        const unit head = in.vectors.data[index_t{id} * units];
+        __syncthreads();
+        shared.heads[threadIdx.x] = head;
+        shared.ids[threadIdx.x] = id;
+        __syncthreads();
+      }
       int counts[shape::size];
 #pragma unroll
-      for (int i = 0; i < shape::vectors; ++i) ids[i] = task.vectors[first + i];
-#pragma unroll
-      for (int i = 0; i < shape::size; ++i) counts[i] = outside[i / shape::vectors];
+      for (int i = 0; i < shape::size; ++i) {
+        const int row = i / shape::vectors;
+        counts[i] = outside[row] + count_bits(heads[row], shared.heads[staged + i % shape::vectors], differences);
+      }
 #pragma unroll 1
-      for (int place = 0; place < units; ++place) {
+      for (int place = 1; place < units; ++place) {
         const unit bits[shape::rows] = {mine[0][place], mine[1][place]};
 #pragma unroll
         for (int i = 0; i < shape::vectors; ++i) {
-          const unit vector = (in.vectors.data + place)[index_t{ids[i]} * units];
+          const unit vector = (in.vectors.data + place)[index_t{shared.ids[staged + i]} * units];
 #pragma unroll
           for (int row = 0; row < shape::rows; ++row) counts[row * shape::vectors + i] += count_bits(bits[row], vector, differences);
         }

@@ -146,7 +146,8 @@ class gpu_ending<store_task, Fragment> {
   }
 
   template <class T>
-  GPUML_DEVICE void take(int first, const T (&values)[Fragment::size]) const {
+  GPUML_DEVICE void take(int first, const T (&values)[Fragment::size]) {
+    if (shares_vectors && first % warp_size == 0) looked_up_ = look_up(first + static_cast<int>(threadIdx.x % warp_size));
     if constexpr (std::is_same_v<T, double>) {
       if (task_.doubles) return write<double>(first, values);
     }
@@ -156,27 +157,39 @@ class gpu_ending<store_task, Fragment> {
   GPUML_DEVICE static void finish() {}
 
  private:
+  /// Where all of a warp's lanes have the same vectors, each looks one up for the others.
+  static constexpr bool shares_vectors = Fragment::lanes == 1;
+
+  struct target {
+    index_t place;
+    float sign;
+  };
+
+  [[nodiscard]] GPUML_DEVICE target look_up(int position) const {
+    return {position < task_.vectors.count ? task_.vector_axis[position] : -1, task_.sign(task_.vectors, position)};
+  }
+
+  [[nodiscard]] GPUML_DEVICE target target_of(int position) const {
+    if (!shares_vectors) return look_up(position);
+    return {__shfl_sync(whole_warp, looked_up_.place, position), __shfl_sync(whole_warp, looked_up_.sign, position)};
+  }
+
   template <class Out, class T>
   GPUML_DEVICE void write(int first, const T (&values)[Fragment::size]) const {
     // All loads come first, since the compiler may not move them past the stores.
     constexpr int batch = Fragment::vectors < 8 ? Fragment::vectors : 8;
 #pragma unroll
     for (int start = 0; start < Fragment::vectors; start += batch) {
-      index_t places[batch];
-      float signs[batch];
+      target targets[batch];
 #pragma unroll
-      for (int i = 0; i < batch; ++i) {
-        const int position = first + Fragment::vector(start + i);
-        places[i] = position < task_.vectors.count ? task_.vector_axis[position] : -1;
-        signs[i] = task_.sign(task_.vectors, position);
-      }
+      for (int i = 0; i < batch; ++i) targets[i] = target_of(first + Fragment::vector(start + i));
 #pragma unroll
       for (int i = 0; i < batch * Fragment::rows; ++i) {
         const int vector = i / Fragment::rows;
         const int row = i % Fragment::rows;
-        if (places[vector] < 0 || places_[row] < 0) continue;
-        static_cast<Out*>(task_.out)[places[vector] + places_[row]] =
-            static_cast<Out>(values[row * Fragment::vectors + start + vector]) * (signs[vector] * signs_[row]);
+        if (targets[vector].place < 0 || places_[row] < 0) continue;
+        static_cast<Out*>(task_.out)[targets[vector].place + places_[row]] =
+            static_cast<Out>(values[row * Fragment::vectors + start + vector]) * (targets[vector].sign * signs_[row]);
       }
     }
   }
@@ -184,6 +197,7 @@ class gpu_ending<store_task, Fragment> {
   const store_task& task_;
   index_t places_[Fragment::rows];
   float signs_[Fragment::rows];
+  target looked_up_{};
 };
 
 }  // namespace gpuml::svm::detail

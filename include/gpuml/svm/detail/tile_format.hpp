@@ -42,9 +42,10 @@ enum class value_form : std::uint8_t {
 template <class Kernel, class T>
 GPUML_INLINE void finish_values(const Kernel& kernel, value_form form, T* sums, int count) {
   if (form != value_form::raw_sums) apply_kernel(kernel, sums, count);
-  if (std::is_same_v<T, float> || form != value_form::libsvm) return;
-  GPUML_UNROLL
-  for (int i = 0; i < count; ++i) sums[i] = static_cast<float>(sums[i]);
+  if (std::is_same_v<T, double> && form == value_form::libsvm) {
+    GPUML_UNROLL
+    for (int i = 0; i < count; ++i) sums[i] = static_cast<float>(sums[i]);
+  }
 }
 
 struct tile_format {
@@ -133,11 +134,11 @@ struct selection {
     return ids != nullptr ? ids[place] : place;
   }
 
-  /// One of `splits` nearly equal parts, each of which starts at a multiple of `weight_granule`.
-  [[nodiscard]] GPUML_INLINE selection part(int split, int splits) const {
-    const int granules = (count + weight_granule - 1) / weight_granule;
-    const int start = (granules / splits * split + lesser(split, granules % splits)) * weight_granule;
-    const int length = (granules / splits + (split < granules % splits ? 1 : 0)) * weight_granule;
+  /// One of `splits` nearly equal parts, each of which starts at a multiple of `granule`.
+  [[nodiscard]] GPUML_INLINE selection part(int split, int splits, int granule) const {
+    const int granules = (count + granule - 1) / granule;
+    const int start = (granules / splits * split + lesser(split, granules % splits)) * granule;
+    const int length = (granules / splits + (split < granules % splits ? 1 : 0)) * granule;
     return {ids, first + start, greater(0, lesser(length, count - start))};
   }
 };
@@ -167,7 +168,7 @@ struct sum_task {
   /// The task for some of the vectors. The parts' sums lie one after another.
   [[nodiscard]] GPUML_INLINE sum_task part(int split, int splits) const {
     sum_task piece = *this;
-    piece.vectors = vectors.part(split, splits);
+    piece.vectors = vectors.part(split, splits, weight_granule);
     piece.weights += piece.vectors.first - vectors.first;
     piece.float_weights += piece.vectors.first - vectors.first;
     piece.sums += index_t{split} * columns * sum_stride;
@@ -188,6 +189,8 @@ struct store_axis {
 
 /// out[row_axis[r] + vector_axis[v]] = K(rows[r], vectors[v])
 struct store_task {
+  static constexpr int granule = 32;
+
   selection rows;
   selection vectors;
   void* out;
@@ -202,7 +205,7 @@ struct store_task {
 
   [[nodiscard]] GPUML_INLINE store_task part(int split, int splits) const {
     store_task piece = *this;
-    piece.vectors = vectors.part(split, splits);
+    piece.vectors = vectors.part(split, splits, granule);
     piece.vector_axis.first += piece.vectors.first - vectors.first;
     if (piece.vectors.count == 0) piece.rows.count = 0;
     return piece;

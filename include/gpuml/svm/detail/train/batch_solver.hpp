@@ -1,6 +1,7 @@
 // Solves a batch of problems side by side. This is the driver that both executors run.
 #pragma once
 
+#include <gpuml/svm/detail/train/folds.hpp>
 #include <gpuml/svm/detail/train/kernel_source.hpp>
 #include <gpuml/svm/detail/train/planner.hpp>
 #include <gpuml/svm/detail/train/set_solver.hpp>
@@ -66,14 +67,14 @@ class batch_solver {
 
   batch_solver(const Executor& executor, kernel_source& source, std::vector<dual_problem>& problems,
                const std::vector<solver_settings>& settings, bool doubles)
-      : queue_(executor), threads_(state_of(executor).threads()), source_(source), problems_(problems), settings_(settings),
+      : executor_(executor), queue_(executor), source_(source), problems_(problems), settings_(settings),
         status_(problems.size()), doubles_(doubles) {
     solver_memory sizes;
     lay_out(sizes);
-    input_bytes_ = sizes.inputs.used();
-    result_bytes_ = sizes.results.used();
+    
     memory_ = {executor, static_cast<index_t>(sizes.bytes())};
-    solver_memory places{arena{memory_.data()}, arena{memory_.data() + input_bytes_}, arena{memory_.data() + input_bytes_ + result_bytes_}};
+    std::byte* results = memory_.data() + sizes.inputs.used();
+    solver_memory places{arena{memory_.data()}, arena{results}, arena{results + sizes.results.used()}};
     lay_out(places);
     upload(source.focus(problems[0].rows));
   }
@@ -117,45 +118,40 @@ class batch_solver {
     for (const solver_settings& settings : settings_) arrays_.push_back(memory.take(settings, splits_of(queue_, settings), doubles_));
   }
 
-  /// The place in the host's copy of the first two regions that matches `resident`.
   template <class T>
-  std::remove_const_t<T>* mirrored(T* resident) {
-    return reinterpret_cast<std::remove_const_t<T>*>(mirror_.get() + (reinterpret_cast<const std::byte*>(resident) - memory_.data()));
-  }
-
-  template <class T>
-  void mirror(const std::vector<T>& values, const T* resident) {
-    if (!values.empty()) std::memcpy(mirrored(resident), values.data(), values.size() * sizeof(T));
+  placed_array placed(const std::vector<T>& host, const T* resident) const {
+    return {const_cast<T*>(host.data()), static_cast<std::size_t>(reinterpret_cast<const std::byte*>(resident) - memory_.data()),
+            host.size() * sizeof(T)};
   }
 
   void upload(bool renumbered) {
-    mirror_ = std::make_unique_for_overwrite<std::byte[]>(input_bytes_ + result_bytes_);
-    threads_.run(std::ssize(problems_), [&](index_t i) {
+    const std::vector<int> own_numbers = counting(renumbered ? std::ssize(problems_[0].rows) : 0);
+    std::vector<int> kernels;
+    for (std::size_t i = 0; i < problems_.size(); ++i) {
+      kernels.push_back(problems_[i].kernel);
+      status_[i].steps = problems_[i].steps;
+    }
+    std::vector<placed_array> arrays{placed(settings_, batch_.settings), placed(arrays_, batch_.arrays),
+                                     placed(status_, batch_.status), placed(kernels, batch_.kernels)};
+    for (std::size_t i = 0; i < problems_.size(); ++i) {
       const dual_problem& problem = problems_[i];
-      mirror(problem.rows, arrays_[i].rows);
-      for (int row = 0; renumbered && row < std::ssize(problem.rows); ++row) mirrored(arrays_[i].rows)[row] = row;
-      mirror(problem.bounds, arrays_[i].bounds);
-      mirror(problem.targets, arrays_[i].saved_f);
-      mirror(problem.a, arrays_[i].a);
-      mirrored(batch_.kernels)[i] = problem.kernel;
-      status_[i].steps = problem.steps;
-    });
-    mirror(settings_, batch_.settings);
-    mirror(arrays_, batch_.arrays);
-    mirror(status_, batch_.status);
-    queue_.copy(memory_.data(), mirror_.get(), input_bytes_ + result_bytes_);
+      arrays.insert(arrays.end(), {placed(renumbered ? own_numbers : problem.rows, arrays_[i].rows),
+                                   placed(problem.bounds, arrays_[i].bounds), placed(problem.targets, arrays_[i].saved_f)});
+    }
+    for (std::size_t i = 0; i < problems_.size(); ++i) arrays.push_back(placed(problems_[i].a, arrays_[i].a));
+    pipeline<Executor>{executor_}.transfer(arrays, memory_.data(), direction::upload);
   }
 
   void download() {
-    queue_.copy(mirror_.get() + input_bytes_, memory_.data() + input_bytes_, result_bytes_);
-    queue_.wait();
-    threads_.run(std::ssize(problems_), [&](index_t i) {
+    state_of(executor_).threads().run(std::ssize(problems_), [&](index_t i) { problems_[i].f.resize(problems_[i].rows.size()); });
+    std::vector<placed_array> arrays;
+    for (std::size_t i = 0; i < problems_.size(); ++i) {
       dual_problem& problem = problems_[i];
-      problem.a.assign(mirrored(arrays_[i].a), mirrored(arrays_[i].a) + problem.a.size());
-      problem.f.assign(mirrored(arrays_[i].f), mirrored(arrays_[i].f) + problem.rows.size());
+      arrays.insert(arrays.end(), {placed(problem.a, arrays_[i].a), placed(problem.f, arrays_[i].f)});
       problem.steps = status_[i].steps;
       problem.converged = status_[i].outcome == outcome::converged;
-    });
+    }
+    pipeline<Executor>{executor_}.transfer(arrays, memory_.data(), direction::download);
   }
 
   /// Sizes the launches for the problems that are left.
@@ -184,8 +180,8 @@ class batch_solver {
     queue_.for_each_group(batch_.count * buckets, ceil_div(batch_.max_rows, buckets * (batch_.count > 8 ? 4 : 1)), nominate{batch_});
   }
 
+  Executor executor_;
   queue_type queue_;
-  thread_pool& threads_;
   kernel_source& source_;
   std::vector<dual_problem>& problems_;
   const std::vector<solver_settings>& settings_;
@@ -193,10 +189,9 @@ class batch_solver {
   std::vector<solver_arrays> arrays_;
   bool doubles_;
   solver_batch batch_{};
-  std::size_t input_bytes_ = 0;
-  std::size_t result_bytes_ = 0;
+  
   buffer<std::byte> memory_;
-  std::unique_ptr<std::byte[]> mirror_;
+  
 };
 
 }  // namespace GPUML_ABI

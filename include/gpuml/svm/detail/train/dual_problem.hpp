@@ -16,8 +16,8 @@ namespace gpuml::svm::detail {
 
 using namespace gpuml::detail;
 
-GPUML_INLINE double upper_of(double bound) { return greater(bound, 0.); }
-GPUML_INLINE double lower_of(double bound) { return lesser(bound, 0.); }
+GPUML_INLINE double upper_of(double bound) { return bit_cast<std::int64_t>(bound) < 0 ? 0 : bound; }
+GPUML_INLINE double lower_of(double bound) { return bit_cast<std::int64_t>(bound) < 0 ? bound : 0; }
 GPUML_INLINE bool can_rise(double a, double bound) { return a < upper_of(bound); }
 GPUML_INLINE bool can_fall(double a, double bound) { return a > lower_of(bound); }
 GPUML_INLINE int group_of(double bound, int groups) { return groups == 2 && bound < 0 ? 1 : 0; }

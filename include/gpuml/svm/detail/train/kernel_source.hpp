@@ -76,7 +76,9 @@ class resident_source final : public kernel_source {
         inputs_{kernels[0], format, packed_.operand(), packed_.operand()} {}
 
   void fill_blocks(const solver_batch& batch) override {
-    const int splits = splits_for(queue_, index_t{batch.count} * batch.max_set, batch.max_set);
+    // Parts no narrower than the engine's tiles.
+    const int granule = inputs_.format.path == tile_path::bits ? store_task::granule : weight_granule;
+    const int splits = splits_for(queue_, index_t{batch.count} * batch.max_set, batch.max_set, granule);
     run_tiles(queue_, inputs_, live_job(batch, batch.block_tasks, splits, batch.max_set, variants_));
   }
 

@@ -21,7 +21,7 @@ struct nominate {
     const int length = (active + problem.buckets() - 1) / problem.buckets();
 
     nominee best[4];
-    for (nominee& each : best) each = {-infinity(), -1, 0};
+    for (nominee& each : best) each = {-infinity(), -1};
     for (int place = bucket * length + lanes.lane; place < lesser(active, (bucket + 1) * length); place += lanes.size) {
       const int variable = arrays.active[place];
       double f = arrays.f[variable];
@@ -35,7 +35,7 @@ struct nominate {
       for (int list = 0; list < 4; ++list) {
         const double value = list % 2 == 0 ? f : -f;
         const bool eligible = list / 2 == group_of(bound, problem.settings.groups) && (list % 2 == 0 ? can_rise(a, bound) : can_fall(a, bound));
-        if (eligible && value > best[list].value) best[list] = {value, variable, 0};
+        if (eligible && value > best[list].value) best[list] = {value, variable};
       }
     }
     GPUML_UNROLL
@@ -43,7 +43,7 @@ struct nominate {
       if (list >= 2 * problem.settings.groups) break;
       const double value = lanes.max(best[list].value);
       const int variable = lanes.max(best[list].value == value ? best[list].variable : -1);
-      if (lanes.lane == 0) arrays.nominees[list * problem.buckets() + bucket] = {value, variable, 0};
+      if (lanes.lane == 0) arrays.nominees[list * problem.buckets() + bucket] = {value, variable};
     }
   }
 };
@@ -69,6 +69,8 @@ class round_planner {
       changed = optimise();
     }
     problem_.order_update(batch_, team_, changed);
+    team_.sync();
+    for (int i = team_.lane; i < status_.set_size; i += team_.size) arrays_.set_rows[i] = arrays_.rows[arrays_.set[i]];
     if (team_.lane != 0) return;
     const selection set{arrays_.set_rows, 0, status_.set_size};
     batch_.block_tasks[problem_.id] = {set, set, arrays_.block, batch_.doubles, {}, {.stride = settings_.set_capacity}};
@@ -127,6 +129,7 @@ class round_planner {
     GPUML_UNROLL
     for (int group = 0; group < 2; ++group) {
       if (group == settings_.groups) break;
+      GPUML_UNROLL
       for (int list = 2 * group; list < 2 * group + 2; ++list) {
         double best = -infinity();
         for (int i = team_.lane; i < problem_.buckets(); i += team_.size) best = greater(best, nominees(list)[i].value);
@@ -213,7 +216,6 @@ class round_planner {
 
   GPUML_INLINE void admit(int place, int variable) const {
     arrays_.set[place] = variable;
-    arrays_.set_rows[place] = arrays_.rows[variable];
     arrays_.in_set[variable] = 1;
   }
 
@@ -245,14 +247,20 @@ class round_planner {
 
   [[nodiscard]] GPUML_INLINE nominee* nominees(int list) const { return arrays_.nominees + list * problem_.buckets(); }
 
+  /// Each member keeps its buckets' keys in registers.
   GPUML_INLINE void admit_best(int list, int wanted, bool just_shrunk, int& size) const {
-    nominee* ranked = nominees(list);
-    const int buckets = problem_.buckets();
-    const double middle = list < 2 ? status_.middle[0] : status_.middle[1];
-    for (int i = team_.lane; i < buckets; i += team_.size) {
-      const int variable = ranked[i].variable;
-      const bool eligible = variable >= 0 && arrays_.in_set[variable] == 0 && !(just_shrunk && is_settled(variable));
-      ranked[i].key = eligible ? order_key(ranked[i].value - (list % 2 == 0 ? middle : -middle)) : no_key;
+    constexpr int most = buckets_per_place * max_set_size / Team::size;
+    const int owned = Team::size == 1 ? problem_.buckets() : most;
+    const double middle = (list % 2 == 0 ? 1 : -1) * (list < 2 ? status_.middle[0] : status_.middle[1]);
+    int variables[most];
+    int keys[most];
+    GPUML_UNROLL
+    for (int i = 0; i < owned; ++i) {
+      const int bucket = i * Team::size + team_.lane;
+      const nominee candidate = bucket < problem_.buckets() ? nominees(list)[bucket] : nominee{0, -1};
+      variables[i] = candidate.variable;
+      const bool eligible = variables[i] >= 0 && arrays_.in_set[variables[i]] == 0 && !(just_shrunk && is_settled(variables[i]));
+      keys[i] = eligible ? order_key(candidate.value - middle) : no_key;
     }
     // Bisect for the least threshold that at most `wanted` keys exceed. Nearly that many will do.
     index_t low = no_key;
@@ -260,7 +268,8 @@ class round_planner {
     while (low < high) {
       const auto threshold = static_cast<int>((low + high) >> 1);
       int above = 0;
-      for (int i = team_.lane; i < buckets; i += team_.size) above += ranked[i].key > threshold ? 1 : 0;
+      GPUML_UNROLL
+      for (int i = 0; i < owned; ++i) above += keys[i] > threshold ? 1 : 0;
       above = team_.sum(above);
       if (above <= wanted) high = threshold;
       if (above > wanted) low = index_t{threshold} + 1;
@@ -268,10 +277,11 @@ class round_planner {
     }
     const int limit = size + wanted;
     for (int ties = 0; ties < (low == high && high != no_key ? 2 : 1); ++ties) {
-      for (int i = team_.lane; i - team_.lane < buckets; i += team_.size) {
-        const bool chosen = i < buckets && (ties == 0 ? ranked[i].key > high : ranked[i].key == high);
+      GPUML_UNROLL
+      for (int i = 0; i < owned; ++i) {
+        const bool chosen = ties == 0 ? keys[i] > high : keys[i] == high;
         const int place = team_.number(chosen, size);
-        if (chosen && place < limit) admit(place, ranked[i].variable);
+        if (chosen && place < limit) admit(place, variables[i]);
       }
     }
     size = lesser(size, limit);

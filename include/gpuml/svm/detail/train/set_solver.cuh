@@ -16,16 +16,13 @@ class gpu_set_solver {
   static constexpr int owned = max_set_size / set_threads;
   static constexpr int run_length = sizeof(unit) / sizeof(T);
 
-  struct candidate {
-    int key;
-    int place;
-    T value;
-  };
+  static constexpr int place_mask = max_set_size - 1;
 
-  /// Each warp's best, with the key above the place so that one comparison orders both.
+  /// A key holds its place in its low bits, so one integer maximum elects a variable. Each thread also posts
+  /// the value that the others will need if it wins.
   struct election {
-    packet<long long, 2> ballots[warps / 2];
-    T values[warps];
+    packet<int, warps> keys;
+    packet<T, run_length> values[max_set_size / run_length];
   };
 
  public:
@@ -94,41 +91,38 @@ class gpu_set_solver {
     }
   }
 
-  GPUML_DEVICE static int warp_max(int key) {
-#if __CUDA_ARCH__ >= 800
-    return __reduce_max_sync(whole_warp, key);
-#else
-    return lane_group{warp_size}.max(key);
-#endif
-  }
+  GPUML_DEVICE static int with_place(int key, int k) { return (key & ~place_mask) | place_of(k); }
 
-  /// The block's best candidate. Its key is `no_key` if there is none.
-  GPUML_DEVICE static candidate elect(candidate (&mine)[owned], election& shared) {
+  GPUML_DEVICE static int elect(int key, const T (&values)[owned], election& shared) {
+    key = warp_max(key);
 #pragma unroll
-    for (int span = 1; span < owned; span *= 2) {
+    for (int k = 0; k < owned; k += run_length) {
+      packet<T, run_length> run;
 #pragma unroll
-      for (int k = 0; k < owned; k += 2 * span) mine[k] = mine[k + span].key > mine[k].key ? mine[k + span] : mine[k];
+      for (int i = 0; i < run_length; ++i) run.values[i] = values[k + i];
+      shared.values[k / run_length * set_threads + threadIdx.x] = run;
     }
-    const unsigned leaders = __ballot_sync(whole_warp, mine[0].key == warp_max(mine[0].key));
-    if ((leaders & (0U - leaders)) == 1U << threadIdx.x % warp_size) {
-      const unsigned warp = threadIdx.x / warp_size;
-      shared.ballots[warp / 2].values[warp % 2] = static_cast<long long>(mine[0].key) << 32 | mine[0].place;
-      shared.values[warp] = mine[0].value;
-    }
+    if (threadIdx.x % warp_size == 0) shared.keys.values[threadIdx.x / warp_size] = key;
     __syncthreads();
     static_assert(warps == 4);
-    const packet<long long, 2> low = shared.ballots[0];
-    const packet<long long, 2> high = shared.ballots[1];
-    const long long best = greater(greater(low.values[0], low.values[1]), greater(high.values[0], high.values[1]));
-    const auto place = static_cast<unsigned>(best);
-    return {static_cast<int>(best >> 32), static_cast<int>(place), shared.values[place / (run_length * warp_size) % warps]};
+    const packet<int, warps> all = shared.keys;
+    return max(max(all.values[0], all.values[1]), max(all.values[2], all.values[3]));
   }
 
+  GPUML_DEVICE static T posted(const election& shared, int place) { return reinterpret_cast<const T*>(shared.values)[place]; }
+
+  /// The bits of a positive value, which order as it does.
+  GPUML_DEVICE static int high_bits(float value) { return __float_as_int(value); }
+  GPUML_DEVICE static int high_bits(double value) { return __double2hiint(value); }
+
+  /// Approximate: a step of a slightly wrong length is still a valid step.
   GPUML_DEVICE static T divide(T a, T b) {
     if constexpr (std::is_same_v<T, float>) {
-      return __fdividef(a, b);
+      float inverse = 0;
+      asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
+      return a * inverse;
     } else {
-      // A step of a slightly wrong length is still a valid step.
+      
       double inverse = 0;
       asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
       return a * inverse;
@@ -141,33 +135,44 @@ class gpu_set_solver {
   }
 
   GPUML_DEVICE bool step(unsigned members, T tolerance) {
-    candidate mine[owned];
-#pragma unroll
-    for (int k = 0; k < owned; ++k) mine[k] = {((rises_ & members) >> k & 1U) != 0 ? order_key(f_[k]) : no_key, place_of(k), f_[k]};
-    const candidate i = elect(mine, shared_.rising);
-    T row_i[owned];
-    load_row(i.place, row_i);
-    store_last_step();
-
-    const T diagonal_i = shared_.diagonal[i.place];
-    const unsigned partners = i.key != no_key ? falls_ & members : 0;
+    const auto none = static_cast<float>(-infinity());
+    const unsigned risers = rises_ & members;
+    float highest[2] = {none, none};
 #pragma unroll
     for (int k = 0; k < owned; ++k) {
-      const T violation = i.value - f_[k];
-      const T ideal = divide(violation, curvature(diagonal_i, diagonal_[k], row_i[k]));
-      mine[k] = {(partners >> k & 1U) != 0 && violation > tolerance ? order_key(violation * ideal) : no_key, place_of(k), ideal};
+      const float tagged = __int_as_float(with_place(__float_as_int(static_cast<float>(f_[k])), k));
+      if ((risers >> k & 1U) != 0) highest[k % 2] = fmaxf(highest[k % 2], tagged);
     }
-    const candidate j = elect(mine, shared_.falling);
-    if (j.key == no_key) return false;
-    T row_j[owned];
-    load_row(j.place, row_j);
+    const int key_i = elect(order_key(fmaxf(highest[0], highest[1])), f_, shared_.rising);
+    const int i = (key_i ^ key_i >> 31) & place_mask;
+    T row_i[owned];
+    load_row(i, row_i);
+    store_last_step();
 
-    double a_i = shared_.a[i.place];
-    double a_j = shared_.a[j.place];
-    const auto moved = static_cast<T>(take_step(j.value, a_i, shared_.bounds[i.place], a_j, shared_.bounds[j.place]));
-    classify(i.place, a_i, shared_.bounds[i.place]);
-    classify(j.place, a_j, shared_.bounds[j.place]);
-    unstored_place_ = threadIdx.x == 0 ? i.place : j.place;
+    const T f_i = posted(shared_.rising, i);
+    const T diagonal_i = shared_.diagonal[i];
+    const unsigned partners = key_i != order_key(none) ? falls_ & members : 0;
+    T ideal[owned];
+    int best[2] = {-1, -1};
+#pragma unroll
+    for (int k = 0; k < owned; ++k) {
+      const T violation = f_i - f_[k];
+      const bool eligible = (partners >> k & 1U) != 0 && violation > tolerance;
+      ideal[k] = divide(violation, curvature(diagonal_i, diagonal_[k], row_i[k]));
+      best[k % 2] = max(best[k % 2], with_place(high_bits(violation * ideal[k]), k) | (eligible ? 0 : -1));
+    }
+    const int key_j = elect(max(best[0], best[1]), ideal, shared_.falling);
+    if (key_j < 0) return false;
+    const int j = key_j & place_mask;
+    T row_j[owned];
+    load_row(j, row_j);
+
+    double a_i = shared_.a[i];
+    double a_j = shared_.a[j];
+    const auto moved = static_cast<T>(take_step(posted(shared_.falling, j), a_i, shared_.bounds[i], a_j, shared_.bounds[j]));
+    classify(i, a_i, shared_.bounds[i]);
+    classify(j, a_j, shared_.bounds[j]);
+    unstored_place_ = threadIdx.x == 0 ? i : j;
     unstored_a_ = threadIdx.x == 0 ? a_i : a_j;
 #pragma unroll
     for (int k = 0; k < owned; ++k) f_[k] -= moved * (row_i[k] - row_j[k]);

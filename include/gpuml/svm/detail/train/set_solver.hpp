@@ -15,15 +15,16 @@ struct set_goal {
 
   GPUML_INLINE explicit set_goal(const solver_state& problem) {
     const bool whole = problem.status.set_size == problem.status.active;
-    tolerance = greater(0.7 * problem.status.tolerance, problem.status.gap * (whole ? 1e-3 : 0.1));
-    steps = static_cast<int>(lesser<index_t>(problem.settings.max_steps - problem.status.steps, 4 * max_set_size));
+    tolerance = greater(0.7 * problem.status.tolerance, problem.status.gap * (whole ? 2e-3 : 0.1));
+    // Problems side by side wait for the slowest, so a round's steps are capped.
+    steps = static_cast<int>(lesser<index_t>(problem.settings.max_steps - problem.status.steps, whole ? 4096 : 768));
   }
 };
 
 /// The second derivative along a step. An indefinite kernel gets LIBSVM's small positive stand-in.
 template <class T>
 GPUML_INLINE T curvature(T diagonal_i, T diagonal_j, T cross) {
-  const T value = (diagonal_i - cross) + (diagonal_j - cross);
+  const T value = (diagonal_i + diagonal_j) - 2 * cross;
   return select(value > 0, value, static_cast<T>(1e-12));
 }
 
@@ -32,8 +33,9 @@ GPUML_INLINE double take_step(double ideal, double& a_i, double bound_i, double&
   const double room_i = upper_of(bound_i) - a_i;
   const double room_j = a_j - lower_of(bound_j);
   const double step = lesser(ideal, lesser(room_i, room_j));
-  a_i = step == room_i ? upper_of(bound_i) : lesser(a_i + step, upper_of(bound_i));
-  a_j = step == room_j ? lower_of(bound_j) : greater(a_j - step, lower_of(bound_j));
+  // A step below the rounded room is at most the true room, so the sum cannot round past the bound.
+  a_i = step == room_i ? upper_of(bound_i) : a_i + step;
+  a_j = step == room_j ? lower_of(bound_j) : a_j - step;
   return step;
 }
 

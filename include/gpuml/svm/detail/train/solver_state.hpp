@@ -25,10 +25,10 @@ enum class outcome : std::uint8_t {
 };
 
 /// A bucket's most promising variable. For those that can fall, the value is -f.
-struct nominee {
+struct alignas(16) nominee {
   double value;
   int variable;
-  int key;  ///< Scratch for ranking.
+  
 };
 
 /// The part that the host reads back.

@@ -43,9 +43,9 @@ struct task_job {
 
 /// The splits that give `rows` rows enough blocks, with at least a granule of vectors in each.
 template <class Queue>
-int splits_for(const Queue& queue, index_t rows, index_t vectors) {
+int splits_for(const Queue& queue, index_t rows, index_t vectors, int granule = weight_granule) {
   const index_t wanted = Queue::is_gpu ? ceil_div(queue.saturating_rows(), greater<index_t>(rows, 1)) : 1;
-  return static_cast<int>(greater<index_t>(1, lesser(wanted, ceil_div(vectors, weight_granule))));
+  return static_cast<int>(greater<index_t>(1, lesser(wanted, ceil_div(vectors, granule))));
 }
 
 /// A job of one task.

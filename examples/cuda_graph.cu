@@ -16,7 +16,8 @@ int main() try {
   const std::vector<double> coefficients{1, -1};
   const gpuml::gpu exec;
   const gpuml::svm::scorer scorer{
-      exec, gpuml::svm::make_model(gpuml::svm::rbf{.gamma = 1}, gpuml::row_major(vectors, 2, 2), coefficients, 0)};
+      exec,
+      gpuml::svm::make_model(gpuml::svm::rbf{.gamma = 1}, gpuml::row_major(vectors, 2, 2), coefficients, 0)};
 
   const gpuml::buffer<float> rows{exec, std::vector<float>{0.1F, 0.2F, 0.9F, 0.7F}};
   gpuml::buffer<int> labels{exec, 2};

@@ -23,10 +23,12 @@ template <class Executor>
 void run(const Executor& exec) {
   const std::vector<double> vectors{0, 0, 1, 1};
   const std::vector<double> coefficients{1, -1};
-  const auto model = gpuml::svm::make_model(laplacian{.gamma = 0.5}, gpuml::row_major(vectors, 2, 2), coefficients, 0);
+  const auto model =
+      gpuml::svm::make_model(laplacian{.gamma = 0.5}, gpuml::row_major(vectors, 2, 2), coefficients, 0);
 
   const std::vector<float> rows{0, 0.25, 1, 2};
-  const std::vector<double> values = gpuml::svm::scorer{exec, model}.decision_values(gpuml::row_major(rows, 2, 2));
+  const std::vector<double> values =
+      gpuml::svm::scorer{exec, model}.decision_values(gpuml::row_major(rows, 2, 2));
   std::printf("decision values: %.4f %.4f\n", values[0], values[1]);
 }
 

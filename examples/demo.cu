@@ -24,7 +24,8 @@ svm::model chessboard() {
       coefficients.push_back(colour(x, y));
     }
   }
-  return svm::make_model(svm::rbf{.gamma = 4}, gpuml::row_major(centres, std::ssize(coefficients), 2), coefficients, 0);
+  return svm::make_model(svm::rbf{.gamma = 4}, gpuml::row_major(centres, std::ssize(coefficients), 2),
+                         coefficients, 0);
 }
 
 template <class Executor>
@@ -41,7 +42,8 @@ void run(const Executor& exec, const char* name) {
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
 
   int right = 0;
-  for (gpuml::index_t i = 0; i < points; ++i) right += labels[i] == colour(rows[2 * i], rows[2 * i + 1]) ? 1 : 0;
+  for (gpuml::index_t i = 0; i < points; ++i)
+    right += labels[i] == colour(rows[2 * i], rows[2 * i + 1]) ? 1 : 0;
   std::printf("Scored %ld points against %d support vectors on the %s in %.1f ms: %.2f%% right\n", points,
               squares * squares, name, time.count(), 100. * right / points);
 }

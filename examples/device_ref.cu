@@ -19,7 +19,8 @@ int main() try {
   const std::vector<double> coefficients{1, -1};
   const gpuml::gpu exec;
   const gpuml::svm::scorer scorer{
-      exec, gpuml::svm::make_model(gpuml::svm::rbf{.gamma = 1}, gpuml::row_major(vectors, 2, 2), coefficients, 0)};
+      exec,
+      gpuml::svm::make_model(gpuml::svm::rbf{.gamma = 1}, gpuml::row_major(vectors, 2, 2), coefficients, 0)};
 
   gpuml::buffer<double> labels{exec, 4};
   walk_diagonal<<<1, 4, 0, exec.stream()>>>(scorer.ref(), labels.data());

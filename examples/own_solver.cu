@@ -16,7 +16,9 @@ void solve(const Executor& exec, const char* path) {
   const std::vector<float> diagonal = q.diagonal().to_host();
   std::vector<double> alpha(x.rows);
   std::vector<double> gradient(x.rows, -1);
-  const auto step_for = [&](int i) { return std::clamp(alpha[i] - gradient[i] / diagonal[i], 0., c) - alpha[i]; };
+  const auto step_for = [&](int i) {
+    return std::clamp(alpha[i] - gradient[i] / diagonal[i], 0., c) - alpha[i];
+  };
 
   for (;;) {
     std::vector<int> batch;

@@ -12,7 +12,8 @@ void run(const Executor& exec, const char* data_path, const char* model_path) {
   const auto [x, y] = gpuml::io::read_libsvm(data_path);
   std::vector<svm::grid_point<svm::rbf>> points;
   for (const double c : {0.5, 2., 8.}) {
-    for (const double gamma : {1. / 128, 1. / 16, 1. / 2}) points.push_back({{.gamma = gamma}, svm::c_svc{.c = c}});
+    for (const double gamma : {1. / 128, 1. / 16, 1. / 2})
+      points.push_back({{.gamma = gamma}, svm::c_svc{.c = c}});
   }
   const svm::grid_result grid = svm::grid_search(exec, x, y, points);
   const auto& [kernel, formulation] = points[grid.best];

@@ -23,7 +23,8 @@ using workload_body = std::function<void(benchmark::State&)>;
 
 /// Define one at namespace scope for each workload.
 struct workload {
-  workload(const std::string& name, const workload_body& body, benchmark::TimeUnit unit = benchmark::kMillisecond) {
+  workload(const std::string& name, const workload_body& body,
+           benchmark::TimeUnit unit = benchmark::kMillisecond) {
     const auto guarded = [body](benchmark::State& state) {
       try {
         body(state);
@@ -39,8 +40,8 @@ struct workload {
   }
 };
 
-/// Reports the median wall time of `runs` calls, after one to warm up. One iteration holds them all, so that a
-/// workload is set up and checked just once.
+/// Reports the median wall time of `runs` calls, after one to warm up. One iteration holds them all, so that
+/// a workload is set up and checked just once.
 inline void time_median(benchmark::State& state, int runs, const std::function<void()>& call) {
   if (runs > 1) call();
   while (state.KeepRunning()) {

@@ -24,21 +24,25 @@ struct problem {
   dense_matrix<float> rows;
   svm::model model;
 
-  explicit problem(const shape& size) : rows{size.rows, size.features, uniform_values(1, size.rows * size.features)} {
+  explicit problem(const shape& size)
+      : rows{size.rows, size.features, uniform_values(1, size.rows * size.features)} {
     std::vector<double> coefficients(size.vectors);
     for (index_t i = 0; i < size.vectors; ++i) coefficients[i] = 2. * uniform(3, i) - 1;
     const std::vector<float> vectors = uniform_values(2, size.vectors * size.features);
-    model = svm::make_model(svm::rbf{size.gamma}, row_major(vectors, size.vectors, size.features), coefficients, 0);
+    model = svm::make_model(svm::rbf{size.gamma}, row_major(vectors, size.vectors, size.features),
+                            coefficients, 0);
   }
 
   /// Compares rows from the first to the last with float64.
-  void check(benchmark::State& state, const std::vector<float>& decisions, precision accuracy = precision::f32) const {
+  void check(benchmark::State& state, const std::vector<float>& decisions,
+             precision accuracy = precision::f32) const {
     const index_t count = std::min<index_t>(rows.rows, 128);
     dense_matrix<float> sample{count, rows.columns};
     std::vector<float> found;
     for (index_t i = 0; i < count; ++i) {
       const index_t row = i * (rows.rows - 1) / std::max<index_t>(count - 1, 1);
-      sample.values.insert(sample.values.end(), rows.values.data() + row * rows.columns, rows.values.data() + (row + 1) * rows.columns);
+      sample.values.insert(sample.values.end(), rows.values.data() + row * rows.columns,
+                           rows.values.data() + (row + 1) * rows.columns);
       found.push_back(decisions[row]);
     }
     const double error = testing::relative_error(found, testing::reference_decisions(model, sample));
@@ -57,7 +61,8 @@ void device_to_device(benchmark::State& state, const shape& size, precision accu
   buffer<float> decisions{exec, size.rows};
   buffer<int> labels{exec, size.rows};
   time_median(state, 9, [&] {
-    scorer.predict(row_major(rows, size.rows, size.features), {.labels = labels, .decision_values = decisions});
+    scorer.predict(row_major(rows, size.rows, size.features),
+                   {.labels = labels, .decision_values = decisions});
   });
   job.check(state, decisions.to_host(), accuracy);
   state.SetLabel(std::string{scorer.method()});
@@ -111,12 +116,14 @@ void real_model(benchmark::State& state, const Executor& exec, const std::option
 
 template <class Executor>
 void a9a(benchmark::State& state, const Executor& exec) {
-  real_model(state, exec, testing::find_libsvm_model("a9a_default", "a9a", ""), "svm/a9a.t", 13809, std::is_same_v<Executor, gpu>);
+  real_model(state, exec, testing::find_libsvm_model("a9a_default", "a9a", ""), "svm/a9a.t", 13809,
+             std::is_same_v<Executor, gpu>);
 }
 
 template <class Executor>
 void letter(benchmark::State& state, const Executor& exec) {
-  real_model(state, exec, testing::find_libsvm_model("letter_rbf", "letter.scale", "-c 16 -g 4"), "svm/letter.scale.t", 4898, false);
+  real_model(state, exec, testing::find_libsvm_model("letter_rbf", "letter.scale", "-c 16 -g 4"),
+             "svm/letter.scale.t", 4898, false);
 }
 
 using benchmark::State;
@@ -124,16 +131,19 @@ using benchmark::State;
 const workload workloads[] = {
     {"score/fraud", [](State& state) { device_to_device(state, fraud, precision::f32); }},
     {"score/fraud-host", [](State& state) { host_to_host(state, fraud, 0, 15); }},
-    {"score/fraud-x20", [](State& state) { host_to_host(state, fraud.with_rows(20 * fraud.rows), 256_MiB, 5); }},
+    {"score/fraud-x20",
+     [](State& state) { host_to_host(state, fraud.with_rows(20 * fraud.rows), 256_MiB, 5); }},
     {"score/mid", [](State& state) { device_to_device(state, mid, precision::f32); }},
     {"score/wide", [](State& state) { device_to_device(state, wide, precision::f32); }},
     {"score/wide-fast", [](State& state) { device_to_device(state, wide, precision::fast); }},
     {"score/fraud-f64", [](State& state) { device_to_device(state, fraud, precision::f64); }},
-    {"score/wide-f64", [](State& state) { device_to_device(state, wide.with_rows(wide.rows / 4), precision::f64); }},
+    {"score/wide-f64",
+     [](State& state) { device_to_device(state, wide.with_rows(wide.rows / 4), precision::f64); }},
     {"score/a9a", [](State& state) { a9a(state, make_gpu()); }},
     {"score/letter", [](State& state) { letter(state, make_gpu()); }},
     {"score/graph", replayed_graph, benchmark::kMicrosecond},
-    {"score/one-row", [](State& state) { host_to_host(state, fraud.with_rows(1), 0, 2001); }, benchmark::kMicrosecond},
+    {"score/one-row", [](State& state) { host_to_host(state, fraud.with_rows(1), 0, 2001); },
+     benchmark::kMicrosecond},
     {"cpu/score/a9a", [](State& state) { a9a(state, cpu{{.threads = 1}}); }},
     {"cpu/score/letter", [](State& state) { letter(state, cpu{{.threads = 1}}); }},
 };

@@ -20,16 +20,20 @@ struct job {
 /// The objective is checked against LIBSVM's where that is known, and always against the model itself: scored
 /// in double, it must meet the stopping criterion and give the objective that was reported.
 template <class Executor>
-void check(benchmark::State& state, const Executor& exec, const job& given, const labelled& data, const svm::trained<>& result) {
+void check(benchmark::State& state, const Executor& exec, const job& given, const labelled& data,
+           const svm::trained<>& result) {
   const svm::scorer scorer{exec, result.model, {precision::f64}};
-  const testing::optimality found = testing::optimality_of(result, given.form, data.y, {}, scorer.decision_values(data.x));
+  const testing::optimality found =
+      testing::optimality_of(result, given.form, data.y, {}, scorer.decision_values(data.x));
   expect(result.report.converged && found.gap < 1.25e-3, "the gap is ", found.gap);
   for (const double expected : {found.objective, given.objective.value_or(found.objective)}) {
-    expect(std::abs(result.report.objective / expected - 1) <= 1e-5, "the objective is ", result.report.objective, ", not ", expected);
+    expect(std::abs(result.report.objective / expected - 1) <= 1e-5, "the objective is ",
+           result.report.objective, ", not ", expected);
   }
   if (given.test) {
     const labelled test = given.test();
-    const double accuracy = 100 - 100. * testing::differences(scorer.predict(test.x), test.y) / std::ssize(test.y);
+    const double accuracy =
+        100 - 100. * testing::differences(scorer.predict(test.x), test.y) / std::ssize(test.y);
     expect(std::abs(accuracy - given.accuracy) < 0.5, "the accuracy is ", accuracy);
     state.counters["accuracy"] = accuracy;
   }
@@ -38,11 +42,14 @@ void check(benchmark::State& state, const Executor& exec, const job& given, cons
 }
 
 template <class Executor>
-void train(benchmark::State& state, const Executor& exec, const job& given, int runs, bool from_host = false) {
+void train(benchmark::State& state, const Executor& exec, const job& given, int runs,
+           bool from_host = false) {
   const labelled data = given.data();
   const resident_matrix resident = from_host ? resident_matrix{} : resident_matrix{exec, data.x};
   svm::trained<> result;
-  time_median(state, runs, [&] { result = svm::train(exec, from_host ? data.x.view() : resident.view(), data.y, given.kernel, given.form); });
+  time_median(state, runs, [&] {
+    result = svm::train(exec, from_host ? data.x.view() : resident.view(), data.y, given.kernel, given.form);
+  });
   state.counters["peak_bytes"] = static_cast<double>(exec.memory().peak);
   check(state, Executor{}, given, data, result);
 }
@@ -65,7 +72,8 @@ void q_rows(benchmark::State& state, const labelled& data, double gamma) {
   const testing::kernel_function kernel = testing::reference_kernel(svm::rbf{gamma});
   std::vector<double> expected(x.rows);
   for (index_t j = 0; j < x.rows; ++j) {
-    expected[j] = ((data.y[j] > 0) == (data.y[ids[1023]] > 0) ? 1 : -1) * kernel(&x.values[ids[1023] * x.columns], &x.values[j * x.columns], x.columns);
+    expected[j] = ((data.y[j] > 0) == (data.y[ids[1023]] > 0) ? 1 : -1) *
+                  kernel(&x.values[ids[1023] * x.columns], &x.values[j * x.columns], x.columns);
   }
   state.counters["error"] = testing::relative_error(q.copy_rows({&ids[1023], 1}), expected);
   expect(state.counters["error"] <= 1e-5, "the relative error is ", state.counters["error"].value);
@@ -77,26 +85,42 @@ void grid(benchmark::State& state) {
   const labelled data = sparse_set("svm/a9a");
   std::vector<svm::grid_point<>> points;
   for (int c = -3; c <= 5; c += 2) {
-    for (int gamma = -9; gamma <= -1; gamma += 2) points.push_back({svm::rbf{std::exp2(gamma)}, svm::c_svc{std::exp2(c)}});
+    for (int gamma = -9; gamma <= -1; gamma += 2)
+      points.push_back({svm::rbf{std::exp2(gamma)}, svm::c_svc{std::exp2(c)}});
   }
   svm::grid_result result;
   time_median(state, 3, [&] { result = svm::grid_search(exec, data.x, data.y, points); });
   const auto start = std::chrono::steady_clock::now();
   for (std::size_t i = 0; i < points.size(); ++i) {
-    const agreement alone = svm::cross_validate(exec, data.x, data.y, points[i].kernel, points[i].formulation).score;
-    expect(std::abs(alone.accuracy() - result.points[i].score.accuracy()) <= 1e-3, "point ", i, " scores differently alone");
+    const agreement alone =
+        svm::cross_validate(exec, data.x, data.y, points[i].kernel, points[i].formulation).score;
+    expect(std::abs(alone.accuracy() - result.points[i].score.accuracy()) <= 1e-3, "point ", i,
+           " scores differently alone");
   }
-  state.counters["separately_ms"] = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+  state.counters["separately_ms"] =
+      std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
 }
 
 const job a9a{[] { return sparse_set("svm/a9a"); }, svm::rbf{}, svm::c_svc{}, -11596.354818};
 const job a9a_hard{a9a.data, svm::rbf{0.5}, svm::c_svc{100}, -294310.709195};
-const job cadata{[] { return dense_set("svm/cadata.scale.tr"); }, svm::rbf{1}, svm::epsilon_svr{1, 0.05}, -705.049937};
-const job letter{[] { return dense_set("svm/letter.scale"); }, svm::rbf{4}, svm::c_svc{16}, -22903.2981,
+const job cadata{[] { return dense_set("svm/cadata.scale.tr"); }, svm::rbf{1}, svm::epsilon_svr{1, 0.05},
+                 -705.049937};
+const job letter{[] { return dense_set("svm/letter.scale"); },   svm::rbf{4}, svm::c_svc{16}, -22903.2981,
                  [] { return dense_set("svm/letter.scale.t"); }, 97.96};
-const job fashion{[] { return fashion_set("train"); }, svm::rbf{0.01}, svm::c_svc{10}, {}, [] { return fashion_set("t10k"); }, 90};
-const job waves{[] { return waves_set(500'000, 1); }, svm::rbf{0.25}, svm::c_svc{}, {}, [] { return waves_set(100'000, 2); }, 86};
-const job news{[] { return text_set("text/20ng.train.svm"); }, svm::rbf{0.5}, svm::c_svc{4}, {}, [] { return text_set("text/20ng.test.svm"); }, 83.9};
+const job fashion{[] { return fashion_set("train"); },
+                  svm::rbf{0.01},
+                  svm::c_svc{10},
+                  {},
+                  [] { return fashion_set("t10k"); },
+                  90};
+const job waves{[] { return waves_set(500'000, 1); },
+                svm::rbf{0.25},
+                svm::c_svc{},
+                {},
+                [] { return waves_set(100'000, 2); },
+                86};
+const job news{[] { return text_set("text/20ng.train.svm"); }, svm::rbf{0.5}, svm::c_svc{4}, {},
+               [] { return text_set("text/20ng.test.svm"); },  83.9};
 
 using benchmark::State;
 

@@ -41,9 +41,12 @@ inline labelled text_set(const std::string& name) {
 /// `part` is "train" or "t10k". Pixels are divided by 255.
 inline labelled fashion_set(const std::string& part) {
   const auto bytes = [&](const std::string& name, index_t header) {
-    const std::string packed = testing::environment("GPUML_FASHION_DIR", "/usr/share/datasets/fashion-mnist") + "/" + name + ".gz";
-    if (!std::filesystem::exists(packed)) throw unavailable{"install dataset-fashion-mnist, or set GPUML_FASHION_DIR"};
-    const io::detail::input_file file{available(testing::cached(name, "gzip -dc " + testing::shell_word(packed) + " >"))};
+    const std::string packed =
+        testing::environment("GPUML_FASHION_DIR", "/usr/share/datasets/fashion-mnist") + "/" + name + ".gz";
+    if (!std::filesystem::exists(packed))
+      throw unavailable{"install dataset-fashion-mnist, or set GPUML_FASHION_DIR"};
+    const io::detail::input_file file{
+        available(testing::cached(name, "gzip -dc " + testing::shell_word(packed) + " >"))};
     const std::shared_ptr<const char> content = file.map();
     return std::vector<unsigned char>(content.get() + header, content.get() + file.size());
   };
@@ -60,7 +63,8 @@ inline labelled waves_set(index_t rows, std::uint64_t seed) {
   std::vector<double> y(rows);
   for (index_t row = 0; row < rows; ++row) {
     double sum = 0;
-    for (index_t k = row * 32; k < row * 32 + 8; k += 2) sum += std::sin(2 * std::numbers::pi * x.values[k]) * x.values[k + 1];
+    for (index_t k = row * 32; k < row * 32 + 8; k += 2)
+      sum += std::sin(2 * std::numbers::pi * x.values[k]) * x.values[k + 1];
     y[row] = sum > 0 ? 1 : -1;
   }
   return {std::move(x), std::move(y)};

@@ -29,7 +29,8 @@ struct option_value {
   template <class T>
   [[nodiscard]] T number(std::size_t word = 0) const {
     const std::optional<T> value = io::detail::to_number<T>(words[word]);
-    if (!value || !detail::is_finite(static_cast<double>(*value))) refuse(std::is_integral_v<T> ? "an integer" : "a finite number");
+    if (!value || !detail::is_finite(static_cast<double>(*value)))
+      refuse(std::is_integral_v<T> ? "an integer" : "a finite number");
     return *value;
   }
 
@@ -76,9 +77,11 @@ class arguments {
     std::size_t values = 0;
     for (const char c : form) values += c == ' ' ? 1 : 0;
     const std::size_t end = form.find_first_of(" ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    options_.push_back({form.substr(0, end), end != std::string::npos && form[end] != ' ', form.ends_with(']'), values, std::move(take)});
+    options_.push_back({form.substr(0, end), end != std::string::npos && form[end] != ' ',
+                        form.ends_with(']'), values, std::move(take)});
     constexpr std::size_t column = 28;
-    detail::append(help_, "  ", form, std::string(column - detail::lesser(column - 2, form.size()), ' '), help, '\n');
+    detail::append(help_, "  ", form, std::string(column - detail::lesser(column - 2, form.size()), ' '),
+                   help, '\n');
   }
 
   /// Runs the options' handlers, and returns the other words. `operands` names them, as in "DATA [MODEL]".
@@ -104,8 +107,8 @@ class arguments {
       most += c == ' ' ? 1 : 0;
       optional += c == '[' ? 1 : 0;
     }
-    require(found.size() <= most && found.size() + optional >= most, "expected ", operands, ", but found ", found.size(),
-            " file names\n", usage, "--help lists the options.");
+    require(found.size() <= most && found.size() + optional >= most, "expected ", operands, ", but found ",
+            found.size(), " file names\n", usage, "--help lists the options.");
     return found;
   }
 
@@ -125,9 +128,11 @@ class arguments {
     for (const entry& known : options_) {
       if (known.is_prefix ? !value.option.starts_with(known.name) : value.option != known.name) continue;
       // The last word is an operand, so it is never an optional value.
-      if (known.is_optional && (next + 1 >= words_.size() || words_[next].starts_with('-'))) return known.take(value);
+      if (known.is_optional && (next + 1 >= words_.size() || words_[next].starts_with('-')))
+        return known.take(value);
       while (value.words.size() < known.values && next < words_.size()) value.words.push_back(words_[next++]);
-      require(value.words.size() == known.values, value.option, " takes ", known.values, known.values == 1 ? " value" : " values");
+      require(value.words.size() == known.values, value.option, " takes ", known.values,
+              known.values == 1 ? " value" : " values");
       known.take(value);
       return;
     }

@@ -16,7 +16,8 @@ namespace gpuml::cli {
 inline std::size_t parse_bytes(const option_value& value) {
   std::string_view text = value.text();
   if (text.ends_with('B') || text.ends_with('b')) text.remove_suffix(text.ends_with("iB") ? 2 : 1);
-  const std::size_t unit = text.empty() ? std::string_view::npos : std::string_view{"KkMmGgTt"}.find(text.back());
+  const std::size_t unit =
+      text.empty() ? std::string_view::npos : std::string_view{"KkMmGgTt"}.find(text.back());
   if (unit != std::string_view::npos) text.remove_suffix(1);
   const std::size_t multiple = unit == std::string_view::npos ? 1 : 1_KiB << (10 * (unit / 2));
   const double bytes = io::detail::to_number<double>(text).value_or(0) * static_cast<double>(multiple);
@@ -27,13 +28,15 @@ inline std::size_t parse_bytes(const option_value& value) {
 class device_options {
  public:
   explicit device_options(arguments& args) {
-    args.option("--device WHERE", "auto (default), cpu, gpu or gpu:N", [this](const option_value& value) { choose(value); });
+    args.option("--device WHERE", "auto (default), cpu, gpu or gpu:N",
+                [this](const option_value& value) { choose(value); });
     args.option("--memory-budget SIZE", "the most working memory to use, such as 512M",
                 [this](const option_value& value) { budget_ = parse_bytes(value); });
-    args.option("--threads N", "host threads (default: OMP_NUM_THREADS, else every core)", [this](const option_value& value) {
-      threads_ = value.number<int>();
-      if (threads_ < 1) value.refuse("a positive integer");
-    });
+    args.option("--threads N", "host threads (default: OMP_NUM_THREADS, else every core)",
+                [this](const option_value& value) {
+                  threads_ = value.number<int>();
+                  if (threads_ < 1) value.refuse("a positive integer");
+                });
   }
 
   [[nodiscard]] int threads() const { return threads_; }
@@ -44,7 +47,8 @@ class device_options {
     // What one core does in the time that CUDA takes to start.
     constexpr double start_up_operations = 5e9;
     const cpu host{{.threads = threads_, .memory_budget = budget_}};
-    if (!use_gpu_.value_or(!use_gpu_ && operations > start_up_operations * host.threads() && gpu::count() > 0)) {
+    if (!use_gpu_.value_or(!use_gpu_ && operations > start_up_operations * host.threads() &&
+                           gpu::count() > 0)) {
       work(host);
       return;
     }
@@ -81,12 +85,14 @@ inline void add_table_options(arguments& args, io::read_options& options) {
               [&options](const option_value& value) { options.columns = value.list(); });
   args.option("--header yes|no", "CSV: whether there is a header",
               [&options](const option_value& value) { options.header = value.choice({"no", "yes"}) == 1; });
-  args.option("--delimiter C", "CSV: the character between fields, or tab", [&options](const option_value& value) {
-    if (value.text().size() != 1 && value.text() != "tab") value.refuse("one character, or tab");
-    options.delimiter = value.text() == "tab" ? '\t' : value.text()[0];
+  args.option("--delimiter C", "CSV: the character between fields, or tab",
+              [&options](const option_value& value) {
+                if (value.text().size() != 1 && value.text() != "tab") value.refuse("one character, or tab");
+                options.delimiter = value.text() == "tab" ? '\t' : value.text()[0];
+              });
+  args.option("--decimal-mark C", "CSV: . or ,", [&options](const option_value& value) {
+    options.decimal_mark = value.choice({".", ","}) == 0 ? '.' : ',';
   });
-  args.option("--decimal-mark C", "CSV: . or ,",
-              [&options](const option_value& value) { options.decimal_mark = value.choice({".", ","}) == 0 ? '.' : ','; });
 }
 
 /// "-" is standard input.

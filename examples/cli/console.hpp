@@ -39,7 +39,8 @@ inline parse_error in_file(const std::string& path, const row_error& bad, index_
 /// One line on standard error, if that is a terminal and the work lasts. It is wiped at the end.
 class progress_line {
  public:
-  progress_line(const char* activity, bool quiet) : activity_(activity), enabled_(!quiet && isatty(STDERR_FILENO) != 0) {}
+  progress_line(const char* activity, bool quiet)
+      : activity_(activity), enabled_(!quiet && isatty(STDERR_FILENO) != 0) {}
   progress_line(const progress_line&) = delete;
   progress_line& operator=(const progress_line&) = delete;
   ~progress_line() {

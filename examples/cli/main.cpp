@@ -47,7 +47,8 @@ int run(std::vector<std::string> words) {
     const bool wants_help = first == "--help" || first == "-h" || first == "help";
     chosen = find_command(first);
     if (chosen == nullptr) {
-      if (!wants_help && !first.empty()) std::fprintf(stderr, "gpuml: there is no command '%s'\n\n", first.c_str());
+      if (!wants_help && !first.empty())
+        std::fprintf(stderr, "gpuml: there is no command '%s'\n\n", first.c_str());
       print_usage(wants_help ? stdout : stderr);
       return wants_help ? 0 : 1;
     }

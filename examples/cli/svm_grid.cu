@@ -1,4 +1,5 @@
-// gpuml svm-grid: the options, result file and lines of LIBSVM's grid.py, with all points solved side by side.
+// gpuml svm-grid: the options, result file and lines of LIBSVM's grid.py, with all points solved side by
+// side.
 #include "commands.hpp"
 #include "grid_plot.hpp"
 #include "training_options.hpp"
@@ -17,8 +18,10 @@ struct axis {
     require(step != 0 && (end - begin) / step >= 0 && (end - begin) / step < 1000,
             "a range's step must lead from its begin to its end in fewer than 1000 steps");
     std::vector<double> ascending;
-    for (double value = begin; step > 0 ? value <= end : value >= end; value += step) {  // NOLINT(*-float-loop-counter): as grid.py
-      require(std::abs(value) <= 1000 && value + step != value, "a range's exponents must be from -1000 to 1000");
+    for (double value = begin; step > 0 ? value <= end : value >= end;
+         value += step) {  // NOLINT(*-float-loop-counter): as grid.py
+      require(std::abs(value) <= 1000 && value + step != value,
+              "a range's exponents must be from -1000 to 1000");
       ascending.push_back(value);
     }
     return {coarse_to_fine(ascending), from_flag};
@@ -80,7 +83,8 @@ class grid {
   }
 
   /// Each searched parameter, as `<name><value><separator>`.
-  [[nodiscard]] std::string describe(const place& at, bool exponents, const char* c_name, const char* gamma_name, const char* separator) const {
+  [[nodiscard]] std::string describe(const place& at, bool exponents, const char* c_name,
+                                     const char* gamma_name, const char* separator) const {
     const auto part = [&](const axis& searched, double exponent, const char* name) -> std::string {
       if (searched.values.empty()) return "";
       if (!exponents) return concat(name, python_float(std::exp2(exponent)), separator);
@@ -100,7 +104,8 @@ std::string read_results(const std::string& path, grid_scores& scores) {
     while (!words.at_line_end()) {
       const std::string word{words.word()};
       const std::optional<double> value = io::detail::to_number<double>(word.substr(word.find('=') + 1));
-      if (!value || !detail::is_finite(*value)) words.fail("expected name=number, but found ", io::detail::in_quotes(word));
+      if (!value || !detail::is_finite(*value))
+        words.fail("expected name=number, but found ", io::detail::in_quotes(word));
       fields[word.substr(0, word.find('='))] = *value;
       detail::append(text, word, words.at_line_end() ? '\n' : ' ');
     }
@@ -111,7 +116,8 @@ std::string read_results(const std::string& path, grid_scores& scores) {
 }
 
 /// Accuracy in per cent, or the mean squared error, to the digits that svm-train prints.
-std::vector<double> search(training_options& chosen, const grid& axes, const std::vector<place>& places, const std::string& path) {
+std::vector<double> search(training_options& chosen, const grid& axes, const std::vector<place>& places,
+                           const std::string& path) {
   const io::dataset<matrix_view> data = chosen.load(path);
   std::vector<svm::grid_point<>> points(places.size(), {chosen.kernel, chosen.form});
   for (std::size_t i = 0; i < places.size(); ++i) {
@@ -125,8 +131,11 @@ std::vector<double> search(training_options& chosen, const grid& axes, const std
     result = svm::grid_search(exec, data.x, data.y, points, chosen.folds, chosen.options);
   });
   for (const svm::validation& point : result.points) {
-    if (!point.converged) warn("training did not converge at ", axes.describe(places[rates.size()], true, "log2c=", "log2g=", " "));
-    const double rate = is_regression(chosen.form.type) ? point.score.mean_squared_error() : 100 * point.score.accuracy();
+    if (!point.converged)
+      warn("training did not converge at ",
+           axes.describe(places[rates.size()], true, "log2c=", "log2g=", " "));
+    const double rate =
+        is_regression(chosen.form.type) ? point.score.mean_squared_error() : 100 * point.score.accuracy();
     rates.push_back(io::detail::to_number<double>(concat(brief(rate))).value_or(rate));
   }
   return rates;
@@ -140,7 +149,8 @@ struct file_options {
 
   explicit file_options(arguments& args) {
     const auto text = [&](const char* flag, const char* help, std::optional<std::string>& target) {
-      args.option(flag, help, [&target](const option_value& value) { target = value.words.empty() ? "" : value.text(); });
+      args.option(flag, help,
+                  [&target](const option_value& value) { target = value.words.empty() ? "" : value.text(); });
     };
     text("-out FILE", "the result file, or null (default DATA.out)", out);
     text("-png FILE", "the contour plot (default DATA.png)", png);
@@ -154,8 +164,10 @@ struct file_options {
 
 void svm_grid(arguments& args) {
   grid axes;
-  args.option("-log2c BEGIN,END,STEP", "exponents of C, or null (default -5,15,2)", [&](const option_value& value) { axes.c = axis::parse(value); });
-  args.option("-log2g BEGIN,END,STEP", "exponents of gamma, or null (default 3,-15,-2)", [&](const option_value& value) { axes.gamma = axis::parse(value); });
+  args.option("-log2c BEGIN,END,STEP", "exponents of C, or null (default -5,15,2)",
+              [&](const option_value& value) { axes.c = axis::parse(value); });
+  args.option("-log2g BEGIN,END,STEP", "exponents of gamma, or null (default 3,-15,-2)",
+              [&](const option_value& value) { axes.gamma = axis::parse(value); });
   const file_options files{args};
   training_options chosen{args};
   chosen.folds = 5;
@@ -164,7 +176,8 @@ void svm_grid(arguments& args) {
   const std::string name = base_name(path);
 
   grid_scores scores;
-  std::string results = files.resume ? read_results(files.resume->empty() ? name + ".out" : *files.resume, scores) : "";
+  std::string results =
+      files.resume ? read_results(files.resume->empty() ? name + ".out" : *files.resume, scores) : "";
   std::optional<io::output_file> output;
   if (files.out != "null") output.emplace(files.out.value_or(name + ".out"));
   std::vector<place> order = axes.places();
@@ -174,7 +187,8 @@ void svm_grid(arguments& args) {
   const double sign = is_regression(chosen.form.type) ? -1 : 1;
   std::optional<place> best;
   const auto show = [&](const char* source, const place& at) {
-    const bool tie = best && scores[at] == scores[*best] && at.second == best->second && at.first < best->first;
+    const bool tie =
+        best && scores[at] == scores[*best] && at.second == best->second && at.first < best->first;
     if (!best || tie || sign * scores[at] > sign * scores[*best]) best = at;
     print('[', source, "] ", axes.describe(at, true, "", "", " "), python_float(scores[at]), " (best ",
           axes.describe(*best, false, "c=", "g=", ", "), "rate=", python_float(scores[*best]), ")\n");
@@ -183,7 +197,8 @@ void svm_grid(arguments& args) {
   for (std::size_t i = 0; i < order.size(); ++i) {
     scores[order[i]] = rates[i];
     show("local", order[i]);
-    detail::append(results, axes.describe(order[i], true, "log2c=", "log2g=", " "), "rate=", python_float(rates[i]), '\n');
+    detail::append(results, axes.describe(order[i], true, "log2c=", "log2g=", " "),
+                   "rate=", python_float(rates[i]), '\n');
   }
   const place winner = best.value_or(place{});
   print(axes.describe(winner, false, "", "", " "), python_float(scores[winner]), '\n');
@@ -192,8 +207,11 @@ void svm_grid(arguments& args) {
     output->commit();
   }
   if (files.gnuplot == "null" || axes.c.count() < 2 || axes.gamma.count() < 2) return;
-  const std::string title = concat(name, ": best ", axes.describe(winner, true, "log2(C) = ", "log2(gamma) = ", ", "), brief(scores[winner]));
-  const bool drawn = plot_grid(files.gnuplot.value_or("gnuplot"), files.png.value_or(name + ".png"), title, scores);
+  const std::string title =
+      concat(name, ": best ", axes.describe(winner, true, "log2(C) = ", "log2(gamma) = ", ", "),
+             brief(scores[winner]));
+  const bool drawn =
+      plot_grid(files.gnuplot.value_or("gnuplot"), files.png.value_or(name + ".png"), title, scores);
   if (!drawn && (files.gnuplot || files.png)) warn("gnuplot could not draw the plot");
 }
 

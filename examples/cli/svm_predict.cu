@@ -18,9 +18,14 @@ struct settings {
 
 class prediction_run {
  public:
-  prediction_run(const settings& chosen, const svm::model& model, std::string data_path, const io::read_options& reading)
-      : settings_(chosen), model_(model), data_path_(std::move(data_path)), reader_(data_path_, reading),
-        threads_(reading.threads), more_(reader_.next()) {
+  prediction_run(const settings& chosen, const svm::model& model, std::string data_path,
+                 const io::read_options& reading)
+      : settings_(chosen),
+        model_(model),
+        data_path_(std::move(data_path)),
+        reader_(data_path_, reading),
+        threads_(reading.threads),
+        more_(reader_.next()) {
     if (chosen.probabilities) extra_count_ = is_regression(model.type) ? 0 : model.probability_count();
     if (chosen.decision_values) extra_count_ = model.decision_count();
   }
@@ -28,7 +33,8 @@ class prediction_run {
   /// The whole job's arithmetic, judged by the first block.
   [[nodiscard]] double operations() const {
     const progress read = reader_.position();
-    const double blocks = static_cast<double>(detail::greater(read.total, read.done)) / static_cast<double>(read.done + 1);
+    const double blocks =
+        static_cast<double>(detail::greater(read.total, read.done)) / static_cast<double>(read.done + 1);
     const matrix_view vectors = model_.support_vectors;
     const index_t per_row = svm::detail::is_linear(model_.kernel) ? 0 : vectors.entries + 8 * vectors.rows;
     return blocks * static_cast<double>(reader_.rows().rows) * static_cast<double>(per_row);
@@ -38,7 +44,8 @@ class prediction_run {
   void write(const Executor& exec, io::output_file& output) {
     // Labels are the same at f32, but printed reals would differ from LIBSVM's in their last digits.
     const bool prints_reals = extra_count_ > 0 || is_regression(model_.type);
-    const svm::scorer scorer{exec, model_, {settings_.accuracy.value_or(prints_reals ? precision::f64 : precision::f32)}};
+    const svm::scorer scorer{
+        exec, model_, {settings_.accuracy.value_or(prints_reals ? precision::f64 : precision::f32)}};
     progress_line line{"scoring", settings_.quiet};
     output.write(header());
     for (; more_; more_ = reader_.next()) {
@@ -60,8 +67,8 @@ class prediction_run {
       print("Mean squared error = ", brief(agreement_.mean_squared_error()), " (regression)\n",
             "Squared correlation coefficient = ", brief(agreement_.squared_correlation()), " (regression)\n");
     } else {
-      print("Accuracy = ", brief(agreement_.accuracy() * 100), "% (", agreement_.matches(), "/", agreement_.count(),
-            ") (classification)\n");
+      print("Accuracy = ", brief(agreement_.accuracy() * 100), "% (", agreement_.matches(), "/",
+            agreement_.count(), ") (classification)\n");
     }
   }
 
@@ -155,7 +162,8 @@ void svm_predict(arguments& args) {
               [&](const option_value&) { chosen.decision_values = true; });
   args.option("--range FILE", "scale the rows first, by a range file of svm-scale",
               [&](const option_value& value) { chosen.ranges = svm::load_ranges(value.text()); });
-  add_precision_option(args, "f64, f32 or fast (default: f32 for labels, f64 for real numbers)", chosen.accuracy);
+  add_precision_option(args, "f64, f32 or fast (default: f32 for labels, f64 for real numbers)",
+                       chosen.accuracy);
   add_table_options(args, reading);
   const device_options device{args};
   const std::vector<std::string> files = args.parse("DATA MODEL OUTPUT");

@@ -16,13 +16,15 @@ namespace {
 template <class Visitor>
 void for_each_item(const matrix_view& rows, index_t row, const Visitor& visit) {
   const detail::row_reader reader{rows, row};
-  for (index_t entry = 0; entry < reader.size(); ++entry) visit(reader.column(entry) + (rows.first_index == 0 ? 0 : 1), reader.value(entry));
+  for (index_t entry = 0; entry < reader.size(); ++entry)
+    visit(reader.column(entry) + (rows.first_index == 0 ? 0 : 1), reader.value(entry));
 }
 
 /// A data file that can be read twice. A pipe is kept in memory.
 class data_passes {
  public:
-  data_passes(std::string path, io::read_options options) : path_(std::move(path)), options_(std::move(options)) {}
+  data_passes(std::string path, io::read_options options)
+      : path_(std::move(path)), options_(std::move(options)) {}
 
   /// Calls `visit(rows, labels)` for each block.
   template <class Visitor>
@@ -60,7 +62,9 @@ class observations {
   }
 
   [[nodiscard]] index_t items() const { return items_; }
-  [[nodiscard]] svm::interval targets() const { return targets_.count > 0 ? targets_.seen : svm::interval{0, 0}; }
+  [[nodiscard]] svm::interval targets() const {
+    return targets_.count > 0 ? targets_.seen : svm::interval{0, 0};
+  }
 
   /// The features that vary. An absent entry is a zero.
   [[nodiscard]] std::vector<svm::scaling_ranges::feature> varying() const {
@@ -94,7 +98,8 @@ class scaled_writer {
  public:
   scaled_writer(const svm::scaling_ranges& ranges, int threads) : ranges_(ranges), threads_(threads) {
     for (const auto& [index, observed] : ranges.features) {
-      if (observed.lower != observed.upper && rescale(0, observed, ranges.scaled) != 0) filled_.push_back({index, observed});
+      if (observed.lower != observed.upper && rescale(0, observed, ranges.scaled) != 0)
+        filled_.push_back({index, observed});
     }
   }
 
@@ -106,7 +111,8 @@ class scaled_writer {
     for (index_t first = 0; first < rows.rows; first += rows_per_task * std::ssize(texts)) {
       threads_.run(std::ssize(texts), [&](index_t task) {
         std::string text;
-        for (index_t row = first + task * rows_per_task; row < std::min(rows.rows, first + (task + 1) * rows_per_task); ++row) {
+        for (index_t row = first + task * rows_per_task;
+             row < std::min(rows.rows, first + (task + 1) * rows_per_task); ++row) {
           append_row(text, rows, row, labels.empty() ? 0 : labels[row]);
         }
         items_ += std::ranges::count(text, ':');
@@ -120,9 +126,13 @@ class scaled_writer {
   using feature = svm::scaling_ranges::feature;
 
   void append_row(std::string& text, const matrix_view& rows, index_t row, double label) const {
-    detail::append(text, exact(ranges_.target ? rescale(label, ranges_.target->observed, ranges_.target->scaled) : label), ' ');
+    detail::append(
+        text,
+        exact(ranges_.target ? rescale(label, ranges_.target->observed, ranges_.target->scaled) : label),
+        ' ');
     const auto append_item = [&](const feature& range, double value) {
-      const double scaled = range.observed.lower == range.observed.upper ? 0 : rescale(value, range.observed, ranges_.scaled);
+      const double scaled =
+          range.observed.lower == range.observed.upper ? 0 : rescale(value, range.observed, ranges_.scaled);
       if (scaled != 0) detail::append(text, range.index, ':', brief(scaled), ' ');
     };
     auto absent = filled_.begin();
@@ -146,7 +156,8 @@ class scaled_writer {
 /// Takes the features from a range file, and says which of the data's it lacks.
 void restore(svm::scaling_ranges& ranges, const svm::scaling_ranges& restored) {
   for (const auto& seen : ranges.features) {
-    if (!std::ranges::binary_search(restored.features, seen.index, {}, &svm::scaling_ranges::feature::index)) {
+    if (!std::ranges::binary_search(restored.features, seen.index, {},
+                                    &svm::scaling_ranges::feature::index)) {
       warn("feature index ", seen.index, " is not in the range file, so it is scaled to 0");
     }
   }
@@ -160,14 +171,18 @@ void svm_scale(arguments& args) {
   std::optional<svm::scaling_ranges> restored;
   std::optional<std::string> save_path;
   io::read_options reading;
-  args.option("-l LOWER", "(default -1)", [&](const option_value& value) { ranges.scaled.lower = value.number<double>(); });
-  args.option("-u UPPER", "(default 1)", [&](const option_value& value) { ranges.scaled.upper = value.number<double>(); });
+  args.option("-l LOWER", "(default -1)",
+              [&](const option_value& value) { ranges.scaled.lower = value.number<double>(); });
+  args.option("-u UPPER", "(default 1)",
+              [&](const option_value& value) { ranges.scaled.upper = value.number<double>(); });
   args.option("-y LOWER UPPER", "scale the labels too", [&](const option_value& value) {
     ranges.target = {{value.number<double>(0), value.number<double>(1)}, {}};
-    if (ranges.target->scaled.lower >= ranges.target->scaled.upper) value.refuse("a lower end below the upper");
+    if (ranges.target->scaled.lower >= ranges.target->scaled.upper)
+      value.refuse("a lower end below the upper");
   });
   args.option("-s FILE", "save the ranges", [&](const option_value& value) { save_path = value.text(); });
-  args.option("-r FILE", "use saved ranges", [&](const option_value& value) { restored = svm::load_ranges(value.text()); });
+  args.option("-r FILE", "use saved ranges",
+              [&](const option_value& value) { restored = svm::load_ranges(value.text()); });
   add_table_options(args, reading);
   const device_options device{args};
   const std::string path = args.parse("DATA")[0];
@@ -178,7 +193,8 @@ void svm_scale(arguments& args) {
   data_passes data{input_path(path), reading};
   observations seen;
   try {
-    data.pass("measuring", [&](const matrix_view& rows, const std::vector<double>& labels) { seen.add(rows, labels); });
+    data.pass("measuring",
+              [&](const matrix_view& rows, const std::vector<double>& labels) { seen.add(rows, labels); });
   } catch (const row_error& bad) {
     throw in_file(path, bad);
   }
@@ -186,14 +202,17 @@ void svm_scale(arguments& args) {
   if (ranges.target) ranges.target->observed = seen.targets();
   if (restored) restore(ranges, *restored);
   if (save_path) {
-    require(ranges.features.empty() || ranges.features[0].index > 0, "a range file cannot hold feature index 0: number the features from 1");
+    require(ranges.features.empty() || ranges.features[0].index > 0,
+            "a range file cannot hold feature index 0: number the features from 1");
     svm::save_ranges(ranges, *save_path);
   }
 
   scaled_writer writer{ranges, device.threads()};
-  data.pass("scaling", [&](const matrix_view& rows, const std::vector<double>& labels) { writer.write(rows, labels); });
+  data.pass("scaling",
+            [&](const matrix_view& rows, const std::vector<double>& labels) { writer.write(rows, labels); });
   if (writer.items() > seen.items()) {
-    warn("the non-zeros grew from ", seen.items(), " to ", writer.items(), "; if the features are sparse and not negative, use -l 0");
+    warn("the non-zeros grew from ", seen.items(), " to ", writer.items(),
+         "; if the features are sparse and not negative, use -l 0");
   }
 }
 

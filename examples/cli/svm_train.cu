@@ -10,19 +10,27 @@ namespace {
 constexpr const char* unconverged = "reaching max number of iterations: training stopped before it converged";
 
 void print_report(const svm::training_report& report, svm::model_type type) {
-  const char* equivalent = type == svm::model_type::nu_svc ? "C" : type == svm::model_type::nu_svr ? "epsilon" : "nu";
+  const char* equivalent = type == svm::model_type::nu_svc   ? "C"
+                           : type == svm::model_type::nu_svr ? "epsilon"
+                                                             : "nu";
   for (const svm::problem_report& problem : report.problems) {
     std::printf("*\noptimization finished, #iter = %ld\n", problem.iterations);
     if (problem.equivalent) std::printf("%s = %f\n", equivalent, *problem.equivalent);
-    std::printf("obj = %f, rho = %f\nnSV = %zu, nBSV = %ld\n", problem.objective, problem.rho, problem.rows.size(), problem.bounded_vectors);
+    std::printf("obj = %f, rho = %f\nnSV = %zu, nBSV = %ld\n", problem.objective, problem.rho,
+                problem.rows.size(), problem.bounded_vectors);
   }
   if (is_classifier(type)) std::printf("Total nSV = %zu\n", report.support_vectors.size());
 }
 
-void train(training_options& chosen, const io::dataset<matrix_view>& data, const std::string& data_path, const std::string& model_path) {
-  { const io::output_file writable{model_path}; }  // fail before the work, not after it
+void train(training_options& chosen, const io::dataset<matrix_view>& data, const std::string& data_path,
+           const std::string& model_path) {
+  {
+    const io::output_file writable{model_path};
+  }  // fail before the work, not after it
   svm::trained<> result;
-  chosen.run(data_path, data.x, 1, [&](const auto& exec) { result = svm::train(exec, data.x, data.y, chosen.kernel, chosen.form, chosen.options); });
+  chosen.run(data_path, data.x, 1, [&](const auto& exec) {
+    result = svm::train(exec, data.x, data.y, chosen.kernel, chosen.form, chosen.options);
+  });
   const svm::model& model = result.model;
   if (!result.report.converged) warn(unconverged);
   if (model.class_count() == 1) warn("the training data has only one class");
@@ -35,15 +43,18 @@ void train(training_options& chosen, const io::dataset<matrix_view>& data, const
   svm::save_libsvm(model, model_path);
 }
 
-void cross_validate(training_options& chosen, const io::dataset<matrix_view>& data, const std::string& data_path) {
+void cross_validate(training_options& chosen, const io::dataset<matrix_view>& data,
+                    const std::string& data_path) {
   svm::validation result;
   chosen.run(data_path, data.x, chosen.folds, [&](const auto& exec) {
-    result = svm::cross_validate(exec, data.x, data.y, chosen.kernel, chosen.form, chosen.folds, chosen.options);
+    result =
+        svm::cross_validate(exec, data.x, data.y, chosen.kernel, chosen.form, chosen.folds, chosen.options);
   });
   if (!result.converged) warn(unconverged);
   if (is_regression(chosen.form.type)) {
     print("Cross Validation Mean squared error = ", brief(result.score.mean_squared_error()),
-          "\nCross Validation Squared correlation coefficient = ", brief(result.score.squared_correlation()), '\n');
+          "\nCross Validation Squared correlation coefficient = ", brief(result.score.squared_correlation()),
+          '\n');
   } else {
     print("Cross Validation Accuracy = ", brief(100 * result.score.accuracy()), "%\n");
   }

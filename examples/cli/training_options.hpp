@@ -27,37 +27,46 @@ class training_options {
       args.option(flag, help, [&target](const option_value& value) { target = value.number<double>(); });
     };
     const auto yes_or_no = [&](const char* flag, const char* help, bool& target) {
-      args.option(flag, help, [&target](const option_value& value) { target = value.choice({"0", "1"}) == 1; });
+      args.option(flag, help,
+                  [&target](const option_value& value) { target = value.choice({"0", "1"}) == 1; });
     };
-    args.option("-s TYPE", "0 C-SVC (default), 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR", [this](const option_value& value) {
-      form.type = static_cast<svm::model_type>(value.choice({"0", "1", "2", "3", "4"}));
-    });
-    args.option("-t KERNEL", "0 linear, 1 polynomial, 2 RBF (default), 3 sigmoid, 4 precomputed", [this](const option_value& value) {
-      kernel.type = static_cast<svm::kernel_type>(value.choice({"0", "1", "2", "3", "4"}));
-    });
-    args.option("-d DEGREE", "of the polynomial (default 3)", [this](const option_value& value) { kernel.degree = value.number<int>(); });
+    args.option("-s TYPE", "0 C-SVC (default), 1 nu-SVC, 2 one-class, 3 epsilon-SVR, 4 nu-SVR",
+                [this](const option_value& value) {
+                  form.type = static_cast<svm::model_type>(value.choice({"0", "1", "2", "3", "4"}));
+                });
+    args.option("-t KERNEL", "0 linear, 1 polynomial, 2 RBF (default), 3 sigmoid, 4 precomputed",
+                [this](const option_value& value) {
+                  kernel.type = static_cast<svm::kernel_type>(value.choice({"0", "1", "2", "3", "4"}));
+                });
+    args.option("-d DEGREE", "of the polynomial (default 3)",
+                [this](const option_value& value) { kernel.degree = value.number<int>(); });
     real("-g GAMMA", "(default 1 / the largest feature index)", kernel.gamma);
     real("-r COEF0", "(default 0)", kernel.coef0);
     real("-c COST", "C (default 1)", form.c);
     real("-n NU", "(default 0.5)", form.nu);
     real("-p EPSILON", "of epsilon-SVR's loss (default 0.1)", form.epsilon);
     real("-e TOLERANCE", "of the stopping test (default 0.001)", options.tolerance);
-    args.option("-m MEGABYTES", "accepted and not needed; see --memory-budget", [](const option_value& value) {
-      if (value.number<double>() <= 0) value.refuse("a positive number");
-    });
+    args.option("-m MEGABYTES", "accepted and not needed; see --memory-budget",
+                [](const option_value& value) {
+                  if (value.number<double>() <= 0) value.refuse("a positive number");
+                });
     yes_or_no("-h 0|1", "use shrinking (default 1)", options.shrinking);
     yes_or_no("-b 0|1", "fit a probability model (default 0)", options.probability);
     args.option("-wLABEL WEIGHT", "multiply C for one class", [this](const option_value& value) {
-      form.class_weights.push_back({option_value{"-w", {value.option.substr(2)}}.number<int>(), value.number<double>()});
+      form.class_weights.push_back(
+          {option_value{"-w", {value.option.substr(2)}}.number<int>(), value.number<double>()});
     });
     args.option("-v FOLDS", "cross-validate", [this](const option_value& value) {
       folds = value.number<index_t>();
       if (folds < 2) value.refuse("at least 2 folds");
     });
     args.option("-q", "print only cross-validation results", [this](const option_value&) { quiet = true; });
-    args.option("--seed N", "for folds (default 1, which gives LIBSVM's)", [this](const option_value& value) { options.seed = value.number<unsigned>(); });
-    args.option("--max-iterations N", "for each problem", [this](const option_value& value) { options.max_iterations = value.number<index_t>(); });
-    args.option("--sample-weights FILE", "one weight a line, for each row", [this](const option_value& value) { weights_path_ = value.text(); });
+    args.option("--seed N", "for folds (default 1, which gives LIBSVM's)",
+                [this](const option_value& value) { options.seed = value.number<unsigned>(); });
+    args.option("--max-iterations N", "for each problem",
+                [this](const option_value& value) { options.max_iterations = value.number<index_t>(); });
+    args.option("--sample-weights FILE", "one weight a line, for each row",
+                [this](const option_value& value) { weights_path_ = value.text(); });
     add_precision_option(args, "f32 (default) or f64", precision_);
     add_table_options(args, reading_);
   }
@@ -66,7 +75,8 @@ class training_options {
   io::dataset<matrix_view> load(const std::string& path) {
     // LIBSVM checks a parameter only where the kernel uses it.
     if (kernel.type != svm::kernel_type::polynomial) kernel.degree = 3;
-    if (kernel.type == svm::kernel_type::linear || kernel.type == svm::kernel_type::precomputed) kernel.gamma = 0;
+    if (kernel.type == svm::kernel_type::linear || kernel.type == svm::kernel_type::precomputed)
+      kernel.gamma = 0;
     options.precision = precision_.value_or(precision::f32);
     reading_.threads = device.threads();
     if (!weights_path_.empty()) {
@@ -78,7 +88,8 @@ class training_options {
     require(data.x.rows > 0, path, " has no rows");
     require(!data.y.empty() || form.type == svm::model_type::one_class, path, " has no label column");
     for (const svm::class_weight& given : form.class_weights) {
-      if (std::ranges::find(data.y, given.label) == data.y.end()) warn("class label ", given.label, " specified in weight is not found");
+      if (std::ranges::find(data.y, given.label) == data.y.end())
+        warn("class label ", given.label, " specified in weight is not found");
     }
     if (folds > data.x.rows) warn("there are more folds than rows, so one row is left out at a time");
     return data;
@@ -89,7 +100,8 @@ class training_options {
   void run(const std::string& path, const matrix_view& x, index_t fits, const Work& work) {
     progress_line line{"training", quiet};
     options.progress = line.callback();
-    const double row_cost = 16 + static_cast<double>(x.layout == layout::csr ? x.entries / x.rows : x.columns);
+    const double row_cost =
+        16 + static_cast<double>(x.layout == layout::csr ? x.entries / x.rows : x.columns);
     const auto rows = static_cast<double>(x.rows);
     try {
       device.run(rows * rows * row_cost * static_cast<double>(fits * (options.probability ? 5 : 1)), work);

@@ -18,7 +18,8 @@ struct fingerprint {
   GPUML_INLINE void operator()(index_t row) const {
     const detail::row_reader reader{rows, row};
     out[row] = 0;
-    for (index_t i = 0; i < reader.size(); ++i) out[row] += reader.value(i) * static_cast<double>(reader.column(i) + 1);
+    for (index_t i = 0; i < reader.size(); ++i)
+      out[row] += reader.value(i) * static_cast<double>(reader.column(i) + 1);
   }
 };
 
@@ -26,10 +27,11 @@ struct fingerprint {
 template <class Executor>
 int run(const Executor& exec, const matrix_view& rows, double* out, index_t preferred_rows) {
   const detail::queue_t<Executor> queue{exec};
-  const detail::row_job job{.rows = rows,
-                            .outputs = {detail::row_output{out, sizeof(double)}},
-                            .preferred_rows = preferred_rows,
-                            .scratch_bytes = [](index_t count) { return static_cast<std::size_t>(100 * count); }};
+  const detail::row_job job{
+      .rows = rows,
+      .outputs = {detail::row_output{out, sizeof(double)}},
+      .preferred_rows = preferred_rows,
+      .scratch_bytes = [](index_t count) { return static_cast<std::size_t>(100 * count); }};
   int chunks = 0;
   detail::pipeline<Executor>{exec}.run(job, [&](const detail::chunk& piece) {
     ++chunks;

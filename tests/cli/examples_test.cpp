@@ -19,6 +19,7 @@ TEST_CASE("the GPU examples give their results", "[cli][examples]") {
   const shell run;
   CHECK(run.output("device_ref") == "labels: 1 1 -1 -1\n");
   CHECK(run.output("cuda_graph") == "labels: 1 -1\n");
-  run.output("predict_file ", data_word("svm/models/heart_default.model"), " ", data_word("svm/heart_scale"), " > out");
+  run.output("predict_file ", data_word("svm/models/heart_default.model"), " ", data_word("svm/heart_scale"),
+             " > out");
   CHECK(run.same("out", data_word("svm/predictions/heart_default")));
 }

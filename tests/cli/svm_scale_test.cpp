@@ -14,10 +14,12 @@ TEST_CASE("svm-scale writes LIBSVM's output and range files", "[cli]") {
 TEST_CASE("range files pass to and from LIBSVM", "[cli]") {
   const shell run;
   run.need("command -v svm-scale", "LIBSVM's svm-scale");
-  const auto [flags, name] = GENERATE(table<std::string, std::string>({{"", "shuttle"}, {"-l 0 -u 2", "a1a"}, {"-l 0.5 -y -3 3", "svmguide1"}}));
+  const auto [flags, name] = GENERATE(table<std::string, std::string>(
+      {{"", "shuttle"}, {"-l 0 -u 2", "a1a"}, {"-l 0.5 -y -3 3", "svmguide1"}}));
   const std::string train = data_word("svm/" + name);
   const std::string test = data_word("svm/" + name + ".t");
-  run.output("gpuml svm-scale ", flags, " -s ours ", train, " > a; svm-scale ", flags, " -s theirs ", train, " > b");
+  run.output("gpuml svm-scale ", flags, " -s ours ", train, " > a; svm-scale ", flags, " -s theirs ", train,
+             " > b");
   CHECK((run.same("ours", "theirs") && run.same("a", "b")));
   run.output("gpuml svm-scale -r theirs ", test, " > a; svm-scale -r ours ", test, " > b");
   CHECK(run.same("a", "b"));

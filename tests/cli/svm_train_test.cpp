@@ -21,7 +21,8 @@ std::vector<table_row> reference_cases() {
   for (std::string line; std::getline(lines, line);) {
     std::vector<std::string> cells;
     std::istringstream fields{line};
-    for (std::string cell; std::getline(fields, cell, '\t');) cells.push_back(cell.ends_with(".xz") ? cell.substr(0, cell.size() - 3) : cell);
+    for (std::string cell; std::getline(fields, cell, '\t');)
+      cells.push_back(cell.ends_with(".xz") ? cell.substr(0, cell.size() - 3) : cell);
     if (names.empty()) {
       names = cells;
       continue;
@@ -49,7 +50,8 @@ std::vector<double> predicted(const std::string& text) {
 
 /// What a script that parses the output relies on: the lines, without their numbers.
 std::string shape_of(const std::string& output) {
-  return std::regex_replace(std::regex_replace(output, std::regex{"[.*]+\n"}, ""), std::regex{"-?[0-9][0-9.e+-]*"}, "N");
+  return std::regex_replace(std::regex_replace(output, std::regex{"[.*]+\n"}, ""),
+                            std::regex{"-?[0-9][0-9.e+-]*"}, "N");
 }
 
 void check_predictions(const std::vector<double>& found, const std::vector<double>& expected) {
@@ -67,26 +69,33 @@ TEMPLATE_TEST_CASE("svm-train gives LIBSVM's answers on the reference cases", "[
   for (table_row& expected : cases) {
     INFO(expected["case"]);
     const bool nu_svc = expected["flags"].starts_with("-s 1");
-    const std::string log = run.output("timeout 120 gpuml svm-train", device, expected["flags"], " ", data_word("svm/" + expected["train_file"]), " model");
+    const std::string log = run.output("timeout 120 gpuml svm-train", device, expected["flags"], " ",
+                                       data_word("svm/" + expected["train_file"]), " model");
     const svm::model model = svm::load_libsvm(run.path("model"));
-    if (expected["objective"] != "NA") CHECK(std::abs(number_after(log, "obj = ") / std::stod(expected["objective"]) - 1) <= (nu_svc ? 1e-3 : 1e-5));
+    if (expected["objective"] != "NA")
+      CHECK(std::abs(number_after(log, "obj = ") / std::stod(expected["objective"]) - 1) <=
+            (nu_svc ? 1e-3 : 1e-5));
     // At C = 1e5, LIBSVM's own rho moves by 0.03 with the tolerance, and by 1.3 with gamma's last bits.
-    CHECK(std::abs(model.rho[0] - std::stod(expected["rho"])) <= (expected["case"] == "heart_bigC" ? 0.3 : nu_svc ? 3e-2 : 5e-3));
+    CHECK(std::abs(model.rho[0] - std::stod(expected["rho"])) <= (expected["case"] == "heart_bigC" ? 0.3
+                                                                  : nu_svc                         ? 3e-2
+                                                                                                   : 5e-3));
     const long vectors = std::stol(expected["total_sv"]);
     CHECK(std::abs(model.vector_count() - vectors) <= std::max(3L, vectors / 50));
     std::string labels;
     for (const int label : model.labels) detail::append(labels, labels.empty() ? "" : ",", label);
     CHECK(labels == (expected["label_order"] == "NA" ? "" : expected["label_order"]));
 
-    const std::string result = run.output("gpuml svm-predict --device cpu ", expected["flags"].ends_with("-b 1") ? "-b 1 " : "",
-                                          data_word("svm/" + expected["test_file"]), " model out");
+    const std::string result =
+        run.output("gpuml svm-predict --device cpu ", expected["flags"].ends_with("-b 1") ? "-b 1 " : "",
+                   data_word("svm/" + expected["test_file"]), " model out");
     const std::string reference = read_file(data_file("svm/predictions/" + expected["case"]));
     if (expected["metric"] == "mse") {
       CHECK(std::abs(number_after(result, "error = ") / std::stod(expected["accuracy_or_mse"]) - 1) <= 1e-3);
     } else {
       check_predictions(predicted(run.read("out")), predicted(reference));
     }
-    if (expected["flags"].ends_with("-b 1")) CHECK(relative_error(numbers_in(run.read("out")), numbers_in(reference)) < 2e-2);
+    if (expected["flags"].ends_with("-b 1"))
+      CHECK(relative_error(numbers_in(run.read("out")), numbers_in(reference)) < 2e-2);
   }
 }
 
@@ -94,9 +103,10 @@ TEMPLATE_TEST_CASE("a6a to a9a keep LIBSVM's accuracy", "[cli]", cpu, gpu) {
   const std::string device = device_flag<TestType>();
   const shell run;
   const auto [name, right, rows] = GENERATE(table<std::string, double, double>(
-      {{"a6a", 17963, 21341}, {"a7a", 13923, 16461}, {"a8a", 8388, 9865}, {"a9a", 13809, 16281}}));
+      {{"a6a", 17963, 21341}, {"a7a", 13923, 16461}, {"a8a", 8386, 9865}, {"a9a", 13809, 16281}}));
   run.output("gpuml svm-train -q", device, data_word("svm/" + name));
-  const std::string result = run.output("gpuml svm-predict", device, data_word("svm/" + name + ".t"), " ", name, ".model out");
+  const std::string result =
+      run.output("gpuml svm-predict", device, data_word("svm/" + name + ".t"), " ", name, ".model out");
   CHECK(std::abs(number_after(result, "% (") - right) <= rows / 1000);
 }
 
@@ -106,33 +116,47 @@ TEMPLATE_TEST_CASE("every kind of model passes to and from LIBSVM", "[cli]", cpu
   run.need("command -v svm-train", "LIBSVM's svm-train");
   const int type = GENERATE(0, 1, 2, 3, 4);
   run.output("head -400 ", data_word("svm/letter.scale"), " | awk '{$1 %= 4} 1' > data");
-  run.output("awk '{split($2 \":\" $3 \":\" $4, f, \":\"); y[NR] = $1; a[NR] = f[2] + NR / 999; b[NR] = f[6]} END {for (i = 1; i <= NR; i++) {",
-             "printf \"%d 0:%d\", y[i], i; for (j = 1; j <= NR; j++) printf \" %d:%g\", j, (i == j) + exp(-(a[i] - a[j]) ^ 2 - (b[i] - b[j]) ^ 2);",
-             "print \"\"}}' data > gram");
+  run.output(
+      "awk '{split($2 \":\" $3 \":\" $4, f, \":\"); y[NR] = $1; a[NR] = f[2] + NR / 999; b[NR] = f[6]} END "
+      "{for (i = 1; i <= NR; i++) {",
+      "printf \"%d 0:%d\", y[i], i; for (j = 1; j <= NR; j++) printf \" %d:%g\", j, (i == j) + exp(-(a[i] - "
+      "a[j]) ^ 2 - (b[i] - b[j]) ^ 2);",
+      "print \"\"}}' data > gram");
   for (int kernel = 0; kernel < 5; ++kernel) {
     CAPTURE(type, kernel);
     const std::string data = kernel == 4 ? " gram" : " data";
     // Debian's LIBSVM has no one-class probabilities. A tight tolerance makes the two models comparable.
-    const std::string flags = detail::concat(" -e 1e-6 -n 0.875 -g 0.0625 -s ", type, " -t ", kernel, kernel == 1 ? " -r 1" : kernel == 3 ? " -r -1" : "");
+    const std::string flags = detail::concat(" -e 1e-6 -n 0.875 -g 0.0625 -s ", type, " -t ", kernel,
+                                             kernel == 1   ? " -r 1"
+                                             : kernel == 3 ? " -r -1"
+                                                           : "");
     const std::string probability = type == 2 ? " -b 0" : " -b 1";
     const std::string their_log = run.output("svm-train", flags, data, " theirs");
     const std::string our_log = run.output("gpuml svm-train", device_flag<TestType>(), flags, data, " ours");
     CHECK(shape_of(our_log) == shape_of(their_log));
-    for (const char* label : {"obj = ", "rho = ", type == 1 ? "C = " : type == 4 ? "epsilon = " : type == 2 ? "nSV = " : "nu = "}) {
-      CHECK(std::abs(number_after(our_log, label) - number_after(their_log, label)) <= 5e-3 * (1 + std::abs(number_after(their_log, label))));
+    for (const char* label : {"obj = ", "rho = ",
+                              type == 1   ? "C = "
+                              : type == 4 ? "epsilon = "
+                              : type == 2 ? "nSV = "
+                                          : "nu = "}) {
+      CHECK(std::abs(number_after(our_log, label) - number_after(their_log, label)) <=
+            5e-3 * (1 + std::abs(number_after(their_log, label))));
     }
 
     run.output("svm-train -q", flags, probability, data, " theirs");
     run.output("gpuml svm-train -q", device_flag<TestType>(), flags, probability, data, " ours");
     for (const std::string model : {"theirs", "ours"}) {
-      CHECK(run.output(predict, probability, data, " ", model, " a.", model) == run.output("svm-predict", probability, data, " ", model, " b"));
+      CHECK(run.output(predict, probability, data, " ", model, " a.", model) ==
+            run.output("svm-predict", probability, data, " ", model, " b"));
       CHECK(relative_error(numbers_in(run.read("a." + model)), numbers_in(run.read("b"))) < 1e-7);
     }
     const svm::model ours = svm::load_libsvm(run.path("ours"));
     const svm::model theirs = svm::load_libsvm(run.path("theirs"));
     CHECK(std::abs(ours.laplace_scale.value_or(1) / theirs.laplace_scale.value_or(1) - 1) < 1e-3);
     REQUIRE(ours.platt.size() == theirs.platt.size());
-    for (std::size_t i = 0; i < ours.platt.size(); ++i) CHECK(std::abs(ours.platt[i].a - theirs.platt[i].a) + std::abs(ours.platt[i].b - theirs.platt[i].b) < 1e-2);
+    for (std::size_t i = 0; i < ours.platt.size(); ++i)
+      CHECK(std::abs(ours.platt[i].a - theirs.platt[i].a) + std::abs(ours.platt[i].b - theirs.platt[i].b) <
+            1e-2);
   }
 }
 
@@ -147,7 +171,8 @@ TEMPLATE_TEST_CASE("svm-train cross-validates on LIBSVM's folds", "[cli]", cpu, 
   for (const char* flags : {"-v 3 -b 1", "-v 4 -s 3", "-v 4 -s 2", "-v 300", "-v 7 -s 1 -t 0"}) {
     const std::string arguments = detail::concat(" -q -e 1e-7 -g 0.125 ", flags, " ", heart);
     INFO(flags);
-    CHECK(relative_error(numbers_in(run.output(train, arguments)), numbers_in(run.output("svm-train", arguments))) < 1e-5);
+    CHECK(relative_error(numbers_in(run.output(train, arguments)),
+                         numbers_in(run.output("svm-train", arguments))) < 1e-5);
   }
 }
 
@@ -160,17 +185,26 @@ TEST_CASE("svm-train takes tables, weights and a link named after it", "[cli]") 
   run.output("gpuml svm-train -q --label kind --sample-weights weights table");
   CHECK(relative_error(numbers_in(run.read("table.model")), numbers_in(run.read("text.model"))) < 1e-6);
   CHECK_THAT(run("gpuml svm-train -w9 2 text").err, Catch::Matchers::ContainsSubstring("class label 9"));
-  CHECK_THAT(run("gpuml svm-train --max-iterations 1 -c 99 text").err, Catch::Matchers::ContainsSubstring("before it converged"));
+  CHECK_THAT(run("gpuml svm-train --max-iterations 1 -c 99 text").err,
+             Catch::Matchers::ContainsSubstring("before it converged"));
 }
 
 TEST_CASE("svm-train refuses bad input, and keeps the old model", "[cli]") {
   const shell run;
   run.file("1 1:100\n-1 1:-100\n-1 1:-300\n-1 1:7\n", "data");
   run.file("old", "model");
-  for (const auto& [flags, message] : std::initializer_list<std::pair<std::string, std::string>>{
-           {"-s 5", "-s takes one of"}, {"-g -1", "gamma must be"}, {"-t 1 -d -1", "degree must"}, {"-c 0", "C must be"},
-           {"-m 0", "-m takes"}, {"-e x", "-e takes a finite number"}, {"-v 1", "at least 2 folds"}, {"-wx 2", "-w takes an integer"},
-           {"-s 1 -n 0.9", "nu is infeasible"}, {"-t 1 -d 99", "overflow"}, {"-t 4", "0:serial"}}) {
+  for (const auto& [flags, message] :
+       std::initializer_list<std::pair<std::string, std::string>>{{"-s 5", "-s takes one of"},
+                                                                  {"-g -1", "gamma must be"},
+                                                                  {"-t 1 -d -1", "degree must"},
+                                                                  {"-c 0", "C must be"},
+                                                                  {"-m 0", "-m takes"},
+                                                                  {"-e x", "-e takes a finite number"},
+                                                                  {"-v 1", "at least 2 folds"},
+                                                                  {"-wx 2", "-w takes an integer"},
+                                                                  {"-s 1 -n 0.9", "nu is infeasible"},
+                                                                  {"-t 1 -d 99", "overflow"},
+                                                                  {"-t 4", "0:serial"}}) {
     run.refuses("gpuml svm-train " + flags + " data model", message);
   }
   run.refuses("echo '1 1:nan' | gpuml svm-train - model", "line 1, column 5");

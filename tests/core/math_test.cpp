@@ -16,9 +16,11 @@ TEMPLATE_TEST_CASE("exp and tanh are within a few units in the last place", "[co
   std::uniform_real_distribution<double> share{-1, 1};
   long double worst = 0;
   for (int i = 0; i < 100'000; ++i) {
-    const auto x = static_cast<TestType>(std::ldexp(share(random) * (sizeof(TestType) == 4 ? 87 : 708), -(i % 40)));
+    const auto x =
+        static_cast<TestType>(std::ldexp(share(random) * (sizeof(TestType) == 4 ? 87 : 708), -(i % 40)));
     const long double wide = x;
-    worst = std::max({worst, std::abs(math::exp(x) / std::exp(wide) - 1), std::abs(math::tanh(x) / std::tanh(wide) - 1)});
+    worst = std::max(
+        {worst, std::abs(math::exp(x) / std::exp(wide) - 1), std::abs(math::tanh(x) / std::tanh(wide) - 1)});
   }
   CHECK(worst < 5 * limits::epsilon());
 

@@ -19,8 +19,9 @@ TEST_CASE("every layout reads as the same matrix", "[core]") {
   using extents = cuda::std::dextents<int, 2>;
   const cuda::std::mdspan<const float, extents, cuda::std::layout_left> span{by_column.data(), 2, 3};
 
-  for (const matrix_view& view : {row_major(expected, 2, 3), column_major(by_column, 2, 3), strided(padded.data(), 2, 3, 4, 1),
-                                  strided(span), csr(offsets, indices, ones, 3), bit_packed(words, 2, 3)}) {
+  for (const matrix_view& view :
+       {row_major(expected, 2, 3), column_major(by_column, 2, 3), strided(padded.data(), 2, 3, 4, 1),
+        strided(span), csr(offsets, indices, ones, 3), bit_packed(words, 2, 3)}) {
     CHECK(to_dense(view).values == expected);
     CHECK(to_dense(view.slice(1, 1)).values == std::vector<double>{0, 0, 1});
     CHECK(to_csr(view).indices == indices);
@@ -35,7 +36,8 @@ TEST_CASE("a view that cannot be right is refused", "[core]") {
   CHECK_FAILS(row_major(values.data(), 1, index_t{1} << 31), invalid_argument, "columns must be");
   CHECK_FAILS(row_major(static_cast<const float*>(nullptr), 1, 1), invalid_argument, "null");
   CHECK_FAILS(row_major(values, 3, 1).slice(2, 2), invalid_argument, "slice");
-  CHECK_FAILS(csr(std::vector<int>{0, 3}, std::vector<int>{0, 1}, values, 3), invalid_argument, "indices has 2");
+  CHECK_FAILS(csr(std::vector<int>{0, 3}, std::vector<int>{0, 1}, values, 3), invalid_argument,
+              "indices has 2");
   CHECK_FAILS(to_bits(row_major(values, 3, 1)), row_error, "row 1");
 }
 

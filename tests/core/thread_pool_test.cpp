@@ -19,7 +19,8 @@ TEST_CASE("every task runs once, nested or not", "[core]") {
 TEST_CASE("the first task's exception wins, and the pool goes on", "[core]") {
   detail::thread_pool threads{4};
   const auto fail_from_40 = [](index_t i) { detail::require(i < 40, "task ", i, "."); };
-  for (int round = 0; round < 50; ++round) CHECK_FAILS(threads.run(100, fail_from_40), invalid_argument, "task 40.");
+  for (int round = 0; round < 50; ++round)
+    CHECK_FAILS(threads.run(100, fail_from_40), invalid_argument, "task 40.");
 }
 
 TEST_CASE("buffers count against the budget", "[core]") {

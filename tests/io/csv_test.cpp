@@ -32,7 +32,8 @@ TEST_CASE("CSV reads the same however it was saved", "[io]") {
            "Survey results\nExported,2024\n\nlabel,a,b\n1,0.5,-20\n,,\n0,3,1.25\n",
            "Survey results,,\n,,\n1,0.5,-20\n0,3,1.25\n",
            ",label,a,b\n0,1,0.5,-20\n1,0,3,1.25\n",
-           " label , 2019 , 2020 ,\n 1 , 0.5 , \xe2\x88\x92" "20 ,\n 0 , 3\xc2\xa0, 1.25 ,\n",
+           " label , 2019 , 2020 ,\n 1 , 0.5 , \xe2\x88\x92"
+           "20 ,\n 0 , 3\xc2\xa0, 1.25 ,\n",
        }) {
     check_table(text);
   }
@@ -42,10 +43,12 @@ TEST_CASE("columns are chosen by name or number", "[io]") {
   check_table("id,B,kind,A\nx,-20,1,0.5\n\"y\nz\",1.25,0,3\n", {.label = "KIND", .columns = {"a", "b"}});
   check_table("0.5,-20,1\n3,1.25,0\n", {.label = "3"});
   check_table("7,8,9\n1,0.5,-20\n0,3,1.25\n", {.label = "1", .header = true});
-  check_table(utf16(u"\ufeffa,b,gr\u00f6\u20ac\U0001F600\n0.5,-20,1\n3,1.25,0\n", false), {.label = "gr\u00f6\u20ac\U0001F600"});
+  check_table(utf16(u"\ufeffa,b,gr\u00f6\u20ac\U0001F600\n0.5,-20,1\n3,1.25,0\n", false),
+              {.label = "gr\u00f6\u20ac\U0001F600"});
 
   const scratch_folder folder;
-  for (const io::read_options& options : {io::read_options{.label = "none"}, io::read_options{.features = 2}}) {
+  for (const io::read_options& options :
+       {io::read_options{.label = "none"}, io::read_options{.features = 2}}) {
     const auto [x, y] = io::read_csv(folder.file("x,y\n1,2\n"), options);
     CHECK((x.columns == 2 && y.empty()));
   }
@@ -59,7 +62,8 @@ TEST_CASE("an ambiguous or broken table is an error that names the cause", "[io]
       {"label,label\n1,2\n", "two columns are named 'label'"},
       {"0,1,2,3\n1,5,5,5\n", "line 1, column 1: this line could be data or a header"},
       {"1\t1,234\n", "decimals or thousands"},
-      {"1;0,5\n1;1.234\n", "line 2, column 3: expected a finite number in field 2, but found '1.234' (the decimal mark is ',')"},
+      {"1;0,5\n1;1.234\n",
+       "line 2, column 3: expected a finite number in field 2, but found '1.234' (the decimal mark is ',')"},
       {"1,oops,3\n4,5,6\n", "line 1, column 3: expected a finite number in field 2, but found 'oops'"},
       {"label,a,b\n1,,3\n", "line 2, column 3: expected a finite number in field 'a', but found nothing"},
       {"label,a,b\n1,2,NaN\n", "line 2, column 5: expected a finite number in field 'b'"},

@@ -56,7 +56,8 @@ TEST_CASE("a malformed line is named by file, line and column", "[io]") {
   std::string text;
   for (int i = 0; i < 30'000; ++i) text += "1 1:1 2:2\r\n";
   const std::string path = folder.file(text + line + "\n" + text + "also bad\n");
-  CHECK_FAILS(io::read_libsvm(path, {.block_bytes = 300'000}), parse_error, path + ": line 30001, " + message);
+  CHECK_FAILS(io::read_libsvm(path, {.block_bytes = 300'000}), parse_error,
+              path + ": line 30001, " + message);
 }
 
 TEST_CASE("a file that is not text is a clear error", "[io]") {
@@ -74,9 +75,11 @@ TEST_CASE("numbers round as strtod rounds them", "[io]") {
   std::string text;
   std::vector<double> expected;
   for (int i = 0; i < 60'000; ++i) {
-    const double value = std::ldexp(static_cast<double>(static_cast<std::int64_t>(random())), static_cast<int>(random() % 90) - 100);
+    const double value = std::ldexp(static_cast<double>(static_cast<std::int64_t>(random())),
+                                    static_cast<int>(random() % 90) - 100);
     std::array<char, 64> digits{};
-    std::snprintf(digits.data(), digits.size(), i % 2 == 0 ? "%.*f" : "%.*g", static_cast<int>(random() % 21), value);
+    std::snprintf(digits.data(), digits.size(), i % 2 == 0 ? "%.*f" : "%.*g", static_cast<int>(random() % 21),
+                  value);
     expected.push_back(std::strtod(digits.data(), nullptr));
     detail::append(text, "0 1:", digits.data(), '\n');
   }

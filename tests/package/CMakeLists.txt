@@ -1,0 +1,22 @@
+# Each public header compiles alone: a .hpp with the plain C++ compiler. Linking them all beside gpuml.cuh puts
+# every definition in at least two translation units.
+file(GLOB_RECURSE headers RELATIVE ${PROJECT_SOURCE_DIR}/include CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/gpuml/*)
+list(FILTER headers EXCLUDE REGEX "/detail/")
+set(units)
+foreach(header IN LISTS headers)
+  string(REGEX REPLACE "\\.hpp$" ".cpp" unit ${header})
+  string(REGEX REPLACE "\\.cuh$" ".cu" unit ${unit})
+  string(REGEX REPLACE "^(.*)\\.cu$" "\\1_cuda.cu" unit ${unit})
+  file(CONFIGURE OUTPUT ${unit} CONTENT "#include <${header}>\n")
+  list(APPEND units ${CMAKE_CURRENT_BINARY_DIR}/${unit})
+endforeach()
+file(CONFIGURE OUTPUT main.cu CONTENT "#include <gpuml/gpuml.cuh>\nint main() {}\n")
+add_executable(gpuml_headers EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/main.cu ${units})
+target_link_libraries(gpuml_headers PRIVATE gpuml::gpuml gpuml_warnings)
+add_test(NAME package.headers COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target gpuml_headers --parallel 2)
+
+list(GET CMAKE_CUDA_ARCHITECTURES 0 architecture)
+foreach(way IN ITEMS find_package add_subdirectory FetchContent nvcc)
+  add_test(NAME package.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/consume.sh ${way} ${PROJECT_SOURCE_DIR} ${architecture})
+  set_tests_properties(package.${way} PROPERTIES ENVIRONMENT "CUDACXX=${CMAKE_CUDA_COMPILER};CMAKE=${CMAKE_COMMAND}")
+endforeach()

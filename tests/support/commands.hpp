@@ -20,9 +20,9 @@ class shell : public scratch_folder {
   /// The build's `gpuml` and examples are on the path.
   template <class... Parts>
   outcome operator()(const Parts&... command) const {
-    const std::string line = detail::concat(
-        "cd ", shell_word(path()), " && PATH=", shell_word(build_folder() / "bin"), ":", shell_word(build_folder() / "examples"),
-        ":$PATH && (", command..., ") >.out 2>.err");
+    const std::string line =
+        detail::concat("cd ", shell_word(path()), " && PATH=", shell_word(build_folder() / "bin"), ":",
+                       shell_word(build_folder() / "examples"), ":$PATH && (", command..., ") >.out 2>.err");
     const int status = std::system(line.c_str());
     return {WEXITSTATUS(status), read_file(path(".out")), read_file(path(".err"))};
   }
@@ -49,10 +49,14 @@ class shell : public scratch_folder {
   }
 
   [[nodiscard]] std::string read(const std::string& name) const { return read_file(path(name)); }
-  [[nodiscard]] bool same(const std::string& a, const std::string& b) const { return (*this)("cmp ", a, " ", b).status == 0; }
+  [[nodiscard]] bool same(const std::string& a, const std::string& b) const {
+    return (*this)("cmp ", a, " ", b).status == 0;
+  }
 };
 
 /// A data file as a word of a command.
-inline std::string data_word(const std::string& name) { return shell_word(std::filesystem::absolute(data_file(name))); }
+inline std::string data_word(const std::string& name) {
+  return shell_word(std::filesystem::absolute(data_file(name)));
+}
 
 }  // namespace gpuml::testing

@@ -6,7 +6,6 @@
 #include <gpuml/core/cpu.hpp>
 #include <gpuml/core/gpu.hpp>
 
-
 namespace gpuml::testing {
 
 inline void need_gpu() {

@@ -4,7 +4,6 @@
 #include "support/catch.hpp"
 #include "support/data_files.hpp"
 
-
 #include <fstream>
 #include <sstream>
 #include <vector>
@@ -57,12 +56,15 @@ class scratch_folder {
   [[nodiscard]] std::string path(const std::string& name = "") const { return path_ + "/" + name; }
 
   /// Writes a file, and returns its path.
-  std::string file(const std::string& content, const std::string& name = "file") const {  // NOLINT(*-nodiscard)
+  std::string file(const std::string& content,
+                   const std::string& name = "file") const {  // NOLINT(*-nodiscard)
     std::ofstream{path(name), std::ios::binary} << content;
     return path(name);
   }
 
-  [[nodiscard]] long file_count() const { return std::distance(std::filesystem::directory_iterator{path_}, {}); }
+  [[nodiscard]] long file_count() const {
+    return std::distance(std::filesystem::directory_iterator{path_}, {});
+  }
 
  private:
   std::string path_;

@@ -26,7 +26,8 @@ class pair_conditions {
   }
 
   void add_to(optimality& all) const {
-    all.gap = std::max(all.gap, feasible_ && std::abs(total_) <= 1e-10 * size_ ? highest_ - lowest_ : HUGE_VAL);
+    all.gap =
+        std::max(all.gap, feasible_ && std::abs(total_) <= 1e-10 * size_ ? highest_ - lowest_ : HUGE_VAL);
     all.objective += objective_;
   }
 
@@ -41,8 +42,9 @@ class pair_conditions {
 
 /// `decisions` are the model's on the training rows. Class weights must be folded into `weights`.
 template <class Kernel>
-optimality optimality_of(const svm::trained<Kernel>& result, const svm::formulation& form, const std::vector<double>& y,
-                         const std::vector<double>& weights, const std::vector<double>& decisions) {
+optimality optimality_of(const svm::trained<Kernel>& result, const svm::formulation& form,
+                         const std::vector<double>& y, const std::vector<double>& weights,
+                         const std::vector<double>& decisions) {
   const auto& model = result.model;
   const index_t vectors = model.vector_count();
   const index_t pairs = model.decision_count();
@@ -52,7 +54,9 @@ optimality optimality_of(const svm::trained<Kernel>& result, const svm::formulat
   const auto judge = [&](index_t i, index_t j, index_t pair) {
     pair_conditions conditions;
     for (index_t row = 0; row < std::ssize(y); ++row) {
-      const auto coefficient = [&](index_t run) { return place[row] < 0 ? 0 : model.coefficients[run * vectors + place[row]]; };
+      const auto coefficient = [&](index_t run) {
+        return place[row] < 0 ? 0 : model.coefficients[run * vectors + place[row]];
+      };
       const double c = form.c * (weights.empty() ? 1 : weights[row]);
       const double sum = decisions[row * pairs + pair] + model.rho[pair];
       if (is_regression(form.type)) {

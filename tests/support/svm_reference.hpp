@@ -1,4 +1,5 @@
-// Random models and rows, and their decision values by the textbook formula. It shares no code with the library.
+// Random models and rows, and their decision values by the textbook formula. It shares no code with the
+// library.
 #pragma once
 
 #include <gpuml/core/precision.hpp>
@@ -14,7 +15,8 @@ namespace gpuml::testing {
 enum class data_kind : std::uint8_t { uniform, sparse, binary };
 
 /// Values are exact in float, so every layout and element type holds the same rows.
-inline dense_matrix<double> random_rows(index_t rows, index_t columns, unsigned seed, data_kind kind = data_kind::uniform) {
+inline dense_matrix<double> random_rows(index_t rows, index_t columns, unsigned seed,
+                                        data_kind kind = data_kind::uniform) {
   std::mt19937 random{seed};
   dense_matrix<double> matrix{rows, columns, std::vector<double>(rows * columns)};
   for (double& value : matrix.values) {
@@ -26,16 +28,19 @@ inline dense_matrix<double> random_rows(index_t rows, index_t columns, unsigned 
 }
 
 template <class Kernel>
-svm::basic_model<svm::stored_kernel<Kernel>> random_model(const Kernel& kernel, const dense_matrix<double>& vectors,
+svm::basic_model<svm::stored_kernel<Kernel>> random_model(const Kernel& kernel,
+                                                          const dense_matrix<double>& vectors,
                                                           int classes = 2) {
   std::mt19937 random{7};
   std::uniform_real_distribution<double> coefficient{-1, 1};
   svm::basic_model<svm::stored_kernel<Kernel>> model{.kernel = kernel, .support_vectors = vectors};
   model.class_sizes.resize(classes);
   // The last of many classes gets no support vectors.
-  for (index_t i = 0; i < vectors.rows; ++i) ++model.class_sizes[random() % (classes > 3 ? classes - 1 : classes)];
+  for (index_t i = 0; i < vectors.rows; ++i)
+    ++model.class_sizes[random() % (classes > 3 ? classes - 1 : classes)];
   for (int i = 0; i < classes; ++i) model.labels.push_back(7 - 3 * i);
-  for (index_t i = 0; i < (classes - 1) * vectors.rows; ++i) model.coefficients.push_back(coefficient(random));
+  for (index_t i = 0; i < (classes - 1) * vectors.rows; ++i)
+    model.coefficients.push_back(coefficient(random));
   for (index_t i = 0; i < model.decision_count(); ++i) model.rho.push_back(coefficient(random) / 8);
   return model;
 }
@@ -63,29 +68,35 @@ inline dense_matrix<double> widened(matrix_view matrix, index_t width) {
   const dense_matrix<double> dense = to_dense(matrix);
   dense_matrix<double> wide{dense.rows, width, std::vector<double>(dense.rows * width)};
   for (index_t i = 0; i < dense.rows; ++i) {
-    for (index_t j = 0; j < std::min(width, dense.columns); ++j) wide.values[i * width + j] = dense.values[i * dense.columns + j];
+    for (index_t j = 0; j < std::min(width, dense.columns); ++j)
+      wide.values[i * width + j] = dense.values[i * dense.columns + j];
   }
   return wide;
 }
 
 template <class Model>
-std::vector<double> reference_decisions(const Model& model, const matrix_view& input, const kernel_function& kernel) {
+std::vector<double> reference_decisions(const Model& model, const matrix_view& input,
+                                        const kernel_function& kernel) {
   const index_t width = std::max(input.columns, model.feature_count());
   const dense_matrix<double> rows = widened(input, width);
   const dense_matrix<double> vectors = widened(model.support_vectors, width);
   std::vector<index_t> start{0};
-  for (const index_t size : is_classifier(model.type) ? model.class_sizes : std::vector<index_t>{vectors.rows, 0}) {
+  for (const index_t size :
+       is_classifier(model.type) ? model.class_sizes : std::vector<index_t>{vectors.rows, 0}) {
     start.push_back(start.back() + size);
   }
   std::vector<double> decisions;
   std::vector<double> values(vectors.rows);
   for (index_t row = 0; row < rows.rows; ++row) {
-    for (index_t v = 0; v < vectors.rows; ++v) values[v] = kernel(rows.values.data() + row * width, vectors.values.data() + v * width, width);
+    for (index_t v = 0; v < vectors.rows; ++v)
+      values[v] = kernel(rows.values.data() + row * width, vectors.values.data() + v * width, width);
     for (index_t i = 0, pair = 0; i < model.class_count(); ++i) {
       for (index_t j = i + 1; j < model.class_count(); ++j) {
         double sum = -model.rho[pair++];
-        for (index_t v = start[i]; v < start[i + 1]; ++v) sum += model.coefficients[(j - 1) * vectors.rows + v] * values[v];
-        for (index_t v = start[j]; v < start[j + 1]; ++v) sum += model.coefficients[i * vectors.rows + v] * values[v];
+        for (index_t v = start[i]; v < start[i + 1]; ++v)
+          sum += model.coefficients[(j - 1) * vectors.rows + v] * values[v];
+        for (index_t v = start[j]; v < start[j + 1]; ++v)
+          sum += model.coefficients[i * vectors.rows + v] * values[v];
         decisions.push_back(sum);
       }
     }

@@ -45,10 +45,13 @@ static_assert(svm::distance_kernel<cauchy> && svm::termwise_kernel<laplacian> &&
 
 TEMPLATE_TEST_CASE("a user's kernels match float64", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const auto [kind, features] = GENERATE(table<data_kind, index_t>(
-      {{data_kind::uniform, 9}, {data_kind::uniform, 70}, {data_kind::sparse, 200}, {data_kind::binary, 50}}));
+  const auto [kind, features] = GENERATE(table<data_kind, index_t>({{data_kind::uniform, 9},
+                                                                    {data_kind::uniform, 70},
+                                                                    {data_kind::sparse, 200},
+                                                                    {data_kind::binary, 50}}));
   const dense_matrix<double> rows = random_rows(600, features + 9, 2, kind);
-  const auto check = [&, vectors = random_rows(150, features, 1, kind)](const auto& kernel, const kernel_function& plain) {
+  const auto check = [&, vectors = random_rows(150, features, 1, kind)](const auto& kernel,
+                                                                        const kernel_function& plain) {
     const auto model = random_model(kernel, vectors, 3);
     const std::vector<double> expected = reference_decisions(model, rows, plain);
     for (const precision accuracy : {precision::f64, precision::f32}) {
@@ -71,10 +74,12 @@ TEMPLATE_TEST_CASE("a user's kernel trains to the optimum", "[svm]", cpu, gpu) {
   const dense_matrix<double> rows = random_rows(400, 90, 2, GENERATE(data_kind::uniform, data_kind::sparse));
   const std::vector<double> y = random_rows(400, 1, 3, data_kind::binary).values;
   const auto result = svm::train(exec, rows, y, laplacian{0.1});
-  const optimality found = optimality_of(result, {}, y, {}, reference_decisions(result.model, rows, plain_laplacian));
+  const optimality found =
+      optimality_of(result, {}, y, {}, reference_decisions(result.model, rows, plain_laplacian));
   CHECK(found.gap < 1.25e-3);
   CHECK(std::abs(found.objective / result.report.objective - 1) <= 1e-5);
 
   const double value = plain_laplacian(rows.values.data(), rows.values.data() + 90, 90);
-  CHECK(std::abs(svm::q_matrix{exec, rows, {}, laplacian{0.1}}.copy_rows(std::vector{0})[1] / value - 1) <= 1e-5);
+  CHECK(std::abs(svm::q_matrix{exec, rows, {}, laplacian{0.1}}.copy_rows(std::vector{0})[1] / value - 1) <=
+        1e-5);
 }

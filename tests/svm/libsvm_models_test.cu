@@ -17,10 +17,13 @@ struct model_case {
 };
 
 svm::model load(const model_case& chosen) {
-  return svm::load_libsvm(needed(find_libsvm_model(chosen.name, chosen.train_file, chosen.flags), chosen.name));
+  return svm::load_libsvm(
+      needed(find_libsvm_model(chosen.name, chosen.train_file, chosen.flags), chosen.name));
 }
 
-std::vector<double> predictions(const std::string& name) { return numbers_in(read_file(data_file("svm/predictions/" + name))); }
+std::vector<double> predictions(const std::string& name) {
+  return numbers_in(read_file(data_file("svm/predictions/" + name)));
+}
 
 dense_matrix<double> offset_by(const matrix_view& matrix, double offset) {
   dense_matrix<double> moved = to_dense(matrix);
@@ -32,17 +35,18 @@ dense_matrix<double> offset_by(const matrix_view& matrix, double offset) {
 
 TEMPLATE_TEST_CASE("LIBSVM's models give LIBSVM's predictions", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const model_case chosen = GENERATE(values<model_case>({{"a1a_default", "a1a.t"},
-                                                         {"a1a_poly", "a1a.t"},
-                                                         {"cadata_nusvr", "cadata.scale.te"},
-                                                         {"heart_default", "heart_scale"},
-                                                         {"heart_nusvc_sigmoid", "heart_scale"},
-                                                         {"shuttle_unscaled_weights", "shuttle.t"},
-                                                         {"svmguide1_linear", "svmguide1.t"},
-                                                         {"svmguide1_default", "svmguide1.t", "svmguide1"},
-                                                         {"letter_rbf", "letter.scale.t", "letter.scale", "-c 16 -g 4"},
-                                                         {"realsim_rbf", "realsim3k.te", "realsim3k.tr", "-c 4 -g 0.5"},
-                                                         {"a9a_default", "a9a.t", "a9a"}}));
+  const model_case chosen =
+      GENERATE(values<model_case>({{"a1a_default", "a1a.t"},
+                                   {"a1a_poly", "a1a.t"},
+                                   {"cadata_nusvr", "cadata.scale.te"},
+                                   {"heart_default", "heart_scale"},
+                                   {"heart_nusvc_sigmoid", "heart_scale"},
+                                   {"shuttle_unscaled_weights", "shuttle.t"},
+                                   {"svmguide1_linear", "svmguide1.t"},
+                                   {"svmguide1_default", "svmguide1.t", "svmguide1"},
+                                   {"letter_rbf", "letter.scale.t", "letter.scale", "-c 16 -g 4"},
+                                   {"realsim_rbf", "realsim3k.te", "realsim3k.tr", "-c 4 -g 0.5"},
+                                   {"a9a_default", "a9a.t", "a9a"}}));
   const svm::model model = load(chosen);
   const auto [x, y] = io::read_libsvm(data_file("svm/" + chosen.test_file));
   const std::vector<double> expected = predictions(chosen.name);
@@ -81,10 +85,11 @@ TEMPLATE_TEST_CASE("LIBSVM's models give LIBSVM's probabilities", "[svm]", cpu, 
 
 TEMPLATE_TEST_CASE("adding 1e5 to every feature changes no label", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const model_case chosen = GENERATE(values<model_case>({{"shuttle_unscaled_weights", "shuttle.t"},
-                                                         {"heart_default", "heart_scale"},
-                                                         {"svmguide1_default", "svmguide1.t", "svmguide1"},
-                                                         {"letter_rbf", "letter.scale.t", "letter.scale", "-c 16 -g 4"}}));
+  const model_case chosen =
+      GENERATE(values<model_case>({{"shuttle_unscaled_weights", "shuttle.t"},
+                                   {"heart_default", "heart_scale"},
+                                   {"svmguide1_default", "svmguide1.t", "svmguide1"},
+                                   {"letter_rbf", "letter.scale.t", "letter.scale", "-c 16 -g 4"}}));
   svm::model model = load(chosen);
   model.support_vectors = offset_by(model.support_vectors, 1e5);
   const dense_matrix<double> rows = offset_by(io::read_libsvm(data_file("svm/" + chosen.test_file)).x, 1e5);
@@ -96,7 +101,8 @@ TEMPLATE_TEST_CASE("rows line up with a model whichever index their files start 
   const auto exec = make_executor<TestType>();
   const scratch_folder folder;
   const auto predict = [&](const std::string& vector, const matrix_view& rows) {
-    const std::string header = "svm_type epsilon_svr\nkernel_type rbf\ngamma 1\nnr_class 2\ntotal_sv 1\nrho 0\nSV\n1 ";
+    const std::string header =
+        "svm_type epsilon_svr\nkernel_type rbf\ngamma 1\nnr_class 2\ntotal_sv 1\nrho 0\nSV\n1 ";
     return svm::scorer{exec, svm::load_libsvm(folder.file(header + vector + "\n", "model"))}.predict(rows);
   };
   const auto rows = [&](const std::string& line) {
@@ -118,11 +124,13 @@ TEMPLATE_TEST_CASE("rows line up with a model whichever index their files start 
 
 TEMPLATE_TEST_CASE("a precomputed kernel picks its columns", "[svm]", cpu, gpu) {
   const scratch_folder folder;
-  const svm::scorer scorer{make_executor<TestType>(),
-                           svm::load_libsvm(folder.file("svm_type c_svc\nkernel_type precomputed\nnr_class 2\ntotal_sv 2\n"
-                                                        "rho 0.5\nlabel 1 -1\nnr_sv 1 1\nSV\n2 0:3 \n-1 0:1 \n"))};
+  const svm::scorer scorer{
+      make_executor<TestType>(),
+      svm::load_libsvm(folder.file("svm_type c_svc\nkernel_type precomputed\nnr_class 2\ntotal_sv 2\n"
+                                   "rho 0.5\nlabel 1 -1\nnr_sv 1 1\nSV\n2 0:3 \n-1 0:1 \n"))};
   const std::vector<double> array{10, 20, 30};
   CHECK(scorer.decision_values(row_major(array, 1, 3)) == std::vector<double>{49.5});
-  CHECK(scorer.decision_values(io::read_libsvm(folder.file("1 0:77 1:10 2:20 3:30\n")).x) == std::vector<double>{49.5});
+  CHECK(scorer.decision_values(io::read_libsvm(folder.file("1 0:77 1:10 2:20 3:30\n")).x) ==
+        std::vector<double>{49.5});
   CHECK_FAILS(scorer.predict(row_major(array, 1, 2)), invalid_argument, "the model needs 3");
 }

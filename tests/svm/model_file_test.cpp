@@ -13,8 +13,10 @@ using namespace gpuml::testing;
 namespace {
 
 constexpr const char* three_classes =
-    "svm_type nu_svc\nkernel_type polynomial\ndegree 2\ngamma 0.5\ncoef0 -1\nnr_class 3\ntotal_sv 3\nrho 1 2 3\n"
-    "label 5 -6 7\nprobA -1 -2 -3\nprobB 0.25 0 1\nnr_sv 1 1 1\nSV\n1 0.5 1:0.25 3:0 \n-1 2 \n-0.5 -2 2:1e+20 \n";
+    "svm_type nu_svc\nkernel_type polynomial\ndegree 2\ngamma 0.5\ncoef0 -1\nnr_class 3\ntotal_sv 3\nrho 1 2 "
+    "3\n"
+    "label 5 -6 7\nprobA -1 -2 -3\nprobB 0.25 0 1\nnr_sv 1 1 1\nSV\n1 0.5 1:0.25 3:0 \n-1 2 \n-0.5 -2 "
+    "2:1e+20 \n";
 
 std::string rewritten(const std::string& text) {
   const scratch_folder folder;
@@ -25,8 +27,9 @@ std::string rewritten(const std::string& text) {
 }  // namespace
 
 TEST_CASE("LIBSVM's model files are written back byte for byte", "[svm]") {
-  const std::string name = GENERATE("a1a_default", "a1a_poly", "cadata_nusvr", "heart_default", "heart_nusvc_sigmoid",
-                                    "heart_oneclass_prob", "heart_prob", "shuttle_unscaled_weights", "svmguide1_linear");
+  const std::string name =
+      GENERATE("a1a_default", "a1a_poly", "cadata_nusvr", "heart_default", "heart_nusvc_sigmoid",
+               "heart_oneclass_prob", "heart_prob", "shuttle_unscaled_weights", "svmguide1_linear");
   const std::string text = read_file(data_file("svm/models/" + name + ".model"));
   const bool same = rewritten(text) == text;
   CAPTURE(name);
@@ -37,8 +40,10 @@ TEST_CASE("every kind of model file survives, however it was saved", "[svm]") {
   for (const std::string& form : saved_forms(three_classes)) CHECK(rewritten(form) == three_classes);
   for (const char* text : {
            "svm_type c_svc\nkernel_type rbf\ngamma 1\nnr_class 1\ntotal_sv 0\nrho\nlabel 4\nnr_sv 0\nSV\n",
-           "svm_type epsilon_svr\nkernel_type precomputed\nnr_class 2\ntotal_sv 2\nrho 1\nprobA 0.5\nSV\n1 0:7 \n-1 0:2 \n",
-           "svm_type one_class\nkernel_type linear\nnr_class 2\ntotal_sv 1\nrho 1\nSV\n1 0:7 4:100000.123456789 \n",
+           "svm_type epsilon_svr\nkernel_type precomputed\nnr_class 2\ntotal_sv 2\nrho 1\nprobA 0.5\nSV\n1 "
+           "0:7 \n-1 0:2 \n",
+           "svm_type one_class\nkernel_type linear\nnr_class 2\ntotal_sv 1\nrho 1\nSV\n1 0:7 "
+           "4:100000.123456789 \n",
        }) {
     CHECK(rewritten(text) == text);
   }
@@ -48,7 +53,8 @@ TEST_CASE("a model cut at any byte is an error", "[svm]") {
   const scratch_folder folder;
   const std::string text = three_classes;
   for (std::size_t size = 0; size < text.size(); ++size) {
-    CHECK_FAILS(svm::load_libsvm(folder.file(text.substr(0, size))), parse_error, folder.path("file") + ": line ");
+    CHECK_FAILS(svm::load_libsvm(folder.file(text.substr(0, size))), parse_error,
+                folder.path("file") + ": line ");
   }
 }
 
@@ -66,7 +72,8 @@ TEST_CASE("a malformed model is an error that names the cause", "[svm]") {
       {"nr_sv 1 1 1", "nr_sv 1 1 2", "adds up to 4"},
       {"-1 2 \n", "-1 nan \n", "line 15, column 4: expected a finite number as a coefficient"},
   }));
-  CHECK_FAILS(svm::load_libsvm(scratch_folder{}.file(replaced(three_classes, from, to))), parse_error, message);
+  CHECK_FAILS(svm::load_libsvm(scratch_folder{}.file(replaced(three_classes, from, to))), parse_error,
+              message);
 }
 
 TEST_CASE("a save loses nothing, or fails and leaves the old file", "[svm]") {

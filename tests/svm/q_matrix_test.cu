@@ -8,12 +8,13 @@ using namespace gpuml::testing;
 
 namespace {
 
-std::vector<double> reference_rows(const dense_matrix<double>& x, const std::vector<int>& y, const svm::any_kernel& kernel,
-                                   const std::vector<int>& ids) {
+std::vector<double> reference_rows(const dense_matrix<double>& x, const std::vector<int>& y,
+                                   const svm::any_kernel& kernel, const std::vector<int>& ids) {
   const kernel_function value = reference_kernel(kernel);
   std::vector<double> rows;
   for (const int i : ids) {
-    for (index_t j = 0; j < x.rows; ++j) rows.push_back(y[i] * y[j] * value(&x.values[i * x.columns], &x.values[j * x.columns], x.columns));
+    for (index_t j = 0; j < x.rows; ++j)
+      rows.push_back(y[i] * y[j] * value(&x.values[i * x.columns], &x.values[j * x.columns], x.columns));
   }
   return rows;
 }
@@ -34,8 +35,12 @@ std::vector<int> random_signs(index_t count, std::mt19937& random) {
 
 TEMPLATE_TEST_CASE("Q rows and the diagonal match float64", "[svm][sanitize]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const auto [kind, features] = GENERATE(table<data_kind, index_t>({{data_kind::uniform, 7}, {data_kind::uniform, 30}, {data_kind::uniform, 131},
-                                                                   {data_kind::sparse, 300}, {data_kind::binary, 100}, {data_kind::binary, 200}}));
+  const auto [kind, features] = GENERATE(table<data_kind, index_t>({{data_kind::uniform, 7},
+                                                                    {data_kind::uniform, 30},
+                                                                    {data_kind::uniform, 131},
+                                                                    {data_kind::sparse, 300},
+                                                                    {data_kind::binary, 100},
+                                                                    {data_kind::binary, 200}}));
   std::mt19937 random{1};
   const dense_matrix<double> rows = random_rows(kind == data_kind::sparse ? 1100 : 293, features, 1, kind);
   const std::vector<int> y = random_signs(rows.rows, random);
@@ -44,7 +49,10 @@ TEMPLATE_TEST_CASE("Q rows and the diagonal match float64", "[svm][sanitize]", c
   if (kind == data_kind::binary) layouts.emplace_back(to_bits(rows));
   const double gamma = 2. / static_cast<double>(features);
   std::size_t turn = 0;
-  for (const svm::any_kernel& kernel : {svm::any_kernel{svm::rbf{gamma}}, {svm::linear{}}, {svm::polynomial{3, gamma, 1}}, {svm::sigmoid{gamma, 0.1}}}) {
+  for (const svm::any_kernel& kernel : {svm::any_kernel{svm::rbf{gamma}},
+                                        {svm::linear{}},
+                                        {svm::polynomial{3, gamma, 1}},
+                                        {svm::sigmoid{gamma, 0.1}}}) {
     const std::vector<double> expected = reference_rows(rows, y, kernel, ids);
     for (const precision accuracy : {precision::f64, precision::f32, precision::fast}) {
       CAPTURE(kind, features, kernel.type, accuracy);
@@ -83,7 +91,8 @@ TEMPLATE_TEST_CASE("the row cache keeps the latest rows, inside the budget", "[s
 
 TEMPLATE_TEST_CASE("a precomputed kernel's Q is its signed rows", "[svm]", cpu, gpu) {
   const std::vector<double> gram{4, 1, 2, 1, 5, 3, 2, 3, 6};
-  svm::q_matrix q{make_executor<TestType>(), row_major(gram, 3, 3), std::vector{1, -1, 1}, svm::precomputed{}};
+  svm::q_matrix q{make_executor<TestType>(), row_major(gram, 3, 3), std::vector{1, -1, 1},
+                  svm::precomputed{}};
   CHECK(q.copy_rows(std::vector{2, 1}) == std::vector<float>{2, -3, 6, -1, 5, -3});
   CHECK(q.diagonal().to_host() == std::vector<float>{4, 5, 6});
 }

@@ -1,5 +1,5 @@
-// Faults that users have reported in other SVM tools. Those about accuracy, convergence, files and locales are
-// among the reference cases and the reader tests.
+// Faults that users have reported in other SVM tools. Those about accuracy, convergence, files and locales
+// are among the reference cases and the reader tests.
 #include "support/executors.hpp"
 #include "support/svm_reference.hpp"
 
@@ -10,9 +10,13 @@ using namespace gpuml::testing;
 
 namespace {
 
-io::dataset<csr_matrix<double>> data_set(const std::string& name) { return io::read_libsvm(data_file("svm/" + name)); }
+io::dataset<csr_matrix<double>> data_set(const std::string& name) {
+  return io::read_libsvm(data_file("svm/" + name));
+}
 
-bool same_objective(const svm::training_report& report, double expected) { return std::abs(report.objective / expected - 1) <= 1e-5; }
+bool same_objective(const svm::training_report& report, double expected) {
+  return std::abs(report.objective / expected - 1) <= 1e-5;
+}
 
 std::string model_bytes(const svm::model& model) {
   const scratch_folder folder;
@@ -38,8 +42,9 @@ TEMPLATE_TEST_CASE("an offset of 1e5 leaves the accuracy as it was", "[svm]", cp
 
 TEMPLATE_TEST_CASE("the iteration cap stops a hopeless problem", "[svm]", cpu, gpu) {
   const auto [x, y] = data_set("cadata.tr");
-  const auto report = svm::train(make_executor<TestType>(), x, y, svm::polynomial{5, 1e-4}, svm::epsilon_svr{},
-                                 {.max_iterations = 5000}).report;
+  const auto report = svm::train(make_executor<TestType>(), x, y, svm::polynomial{5, 1e-4},
+                                 svm::epsilon_svr{}, {.max_iterations = 5000})
+                          .report;
   CHECK((!report.converged && report.iterations <= 5000));
 }
 
@@ -47,7 +52,8 @@ TEMPLATE_TEST_CASE("an overflowing polynomial is an error, and the next fit work
   const auto exec = make_executor<TestType>();
   const auto [x, y] = data_set("svmguide1");
   CHECK_FAILS(svm::train(exec, x, y, svm::polynomial{35}), invalid_argument, "overflow a float");
-  CHECK_FAILS(svm::train(exec, x, y, svm::polynomial{200}, {}, {.precision = precision::f64}), invalid_argument, "overflow a double");
+  CHECK_FAILS(svm::train(exec, x, y, svm::polynomial{200}, {}, {.precision = precision::f64}),
+              invalid_argument, "overflow a double");
   CHECK(same_objective(svm::train(exec, x, y).report, -1061.528918));
 }
 
@@ -85,7 +91,9 @@ TEMPLATE_TEST_CASE("a9a trains under a small cap", "[svm]", cpu, gpu) {
 
 TEMPLATE_TEST_CASE("labels are in LIBSVM's order", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const auto labels = [&](const std::vector<int>& y) { return svm::train(exec, random_rows(std::ssize(y), 2, 1), y).model.labels; };
+  const auto labels = [&](const std::vector<int>& y) {
+    return svm::train(exec, random_rows(std::ssize(y), 2, 1), y).model.labels;
+  };
   CHECK(labels({-1, 1}) == std::vector{1, -1});
   CHECK(labels({0, 1}) == std::vector{0, 1});
   CHECK(labels({-1, 1, 0}) == std::vector{-1, 1, 0});
@@ -97,7 +105,8 @@ TEMPLATE_TEST_CASE("the index base and the interface change nothing", "[svm]", c
   std::string lowered;
   for (index_t row = 0; row < x.rows; ++row) {
     detail::append(lowered, y[row]);
-    for (index_t i = x.offsets[row]; i < x.offsets[row + 1]; ++i) detail::append(lowered, ' ', x.indices[i], ':', x.values[i]);
+    for (index_t i = x.offsets[row]; i < x.offsets[row + 1]; ++i)
+      detail::append(lowered, ' ', x.indices[i], ':', x.values[i]);
     lowered += '\n';
   }
   const auto predictions = [&, &y = y](const matrix_view& rows) {
@@ -111,7 +120,8 @@ TEMPLATE_TEST_CASE("the index base and the interface change nothing", "[svm]", c
 TEMPLATE_TEST_CASE("a feature unseen in training adds to the distance", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const std::vector<double> values{1, -1};
-  const svm::model model = svm::train(exec, row_major(values, 2, 1), values, svm::rbf{1}, svm::epsilon_svr{}).model;
+  const svm::model model =
+      svm::train(exec, row_major(values, 2, 1), values, svm::rbf{1}, svm::epsilon_svr{}).model;
   const std::vector<double> rows{1, 0, 1, 1};
   CHECK(relative_error(svm::scorer{exec, model}.predict(row_major(rows, 2, 2)), {0.9, 0.331091}) < 2e-6);
 }
@@ -125,8 +135,10 @@ TEMPLATE_TEST_CASE("repeated and concurrent runs give the same bytes", "[svm]", 
   };
   const auto run = [&] {
     const auto [x, y] = io::read_libsvm(path);
-    outcome result{svm::train(exec, x, y, svm::rbf{}, {}, {.probability = true}).model, svm::cross_validate(exec, x, y).predictions};
-    for (const double value : svm::scorer{exec, result.model}.probabilities(x)) result.values.push_back(value);
+    outcome result{svm::train(exec, x, y, svm::rbf{}, {}, {.probability = true}).model,
+                   svm::cross_validate(exec, x, y).predictions};
+    for (const double value : svm::scorer{exec, result.model}.probabilities(x))
+      result.values.push_back(value);
     return result;
   };
   const outcome expected = run();

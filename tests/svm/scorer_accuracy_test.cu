@@ -29,15 +29,15 @@ void check_against_reference(const Executor& exec, const svm::model& model, cons
 TEMPLATE_TEST_CASE("every kernel, precision and layout matches float64", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const auto [kind, features] = GENERATE(table<data_kind, index_t>({{data_kind::uniform, 7},
-                                                                   {data_kind::uniform, 29},
-                                                                   {data_kind::uniform, 131},
-                                                                   {data_kind::sparse, 333},
-                                                                   {data_kind::binary, 100},
-                                                                   {data_kind::binary, 300}}));
+                                                                    {data_kind::uniform, 29},
+                                                                    {data_kind::uniform, 131},
+                                                                    {data_kind::sparse, 333},
+                                                                    {data_kind::binary, 100},
+                                                                    {data_kind::binary, 300}}));
   const int classes = GENERATE(2, 5);
   const dense_matrix<double> rows = random_rows(531, features, 1, kind);
-  std::vector<any_matrix> layouts{rows, to_dense<float>(rows), to_dense<float>(rows, order::column_major), to_csr(rows),
-                                  to_csr<float>(rows)};
+  std::vector<any_matrix> layouts{rows, to_dense<float>(rows), to_dense<float>(rows, order::column_major),
+                                  to_csr(rows), to_csr<float>(rows)};
   if (kind == data_kind::binary) layouts.emplace_back(to_bits(rows));
 
   for (const svm::any_kernel& kernel : kernels_for(kind == data_kind::sparse ? 8 : features)) {
@@ -46,19 +46,23 @@ TEMPLATE_TEST_CASE("every kernel, precision and layout matches float64", "[svm]"
     for (const precision accuracy : {precision::f64, precision::f32, precision::fast}) {
       const svm::scorer scorer{exec, model, {accuracy}};
       for (const any_matrix& input : layouts) {
-        CAPTURE(kind, features, classes, kernel.type, kernel.degree, accuracy, input.get().index(), scorer.method());
+        CAPTURE(kind, features, classes, kernel.type, kernel.degree, accuracy, input.get().index(),
+                scorer.method());
         CHECK(relative_error(scorer.decision_values(input), expected) <= tolerance_of(accuracy));
         CHECK(relative_error(scorer.decision_values(resident_matrix{exec, input.view().slice(0, 2)}),
-                             {expected.begin(), expected.begin() + 2 * model.decision_count()}) <= 10 * tolerance_of(accuracy));
+                             {expected.begin(), expected.begin() + 2 * model.decision_count()}) <=
+              10 * tolerance_of(accuracy));
       }
-      if (accuracy != precision::fast) CHECK(differences(scorer.predict(rows), reference_labels(model, expected)) == 0);
+      if (accuracy != precision::fast)
+        CHECK(differences(scorer.predict(rows), reference_labels(model, expected)) == 0);
     }
   }
 }
 
 TEMPLATE_TEST_CASE("each kind of model takes its tuned path", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const auto method = [&](const svm::any_kernel& kernel, index_t features, data_kind kind, precision accuracy) {
+  const auto method = [&](const svm::any_kernel& kernel, index_t features, data_kind kind,
+                          precision accuracy) {
     svm::model model = random_model(kernel, random_rows(300, features, 2, kind));
     // Sums that do not cancel, which could rightly send a model to f64.
     for (double& coefficient : model.coefficients) coefficient += 0.5;
@@ -67,8 +71,10 @@ TEMPLATE_TEST_CASE("each kind of model takes its tuned path", "[svm]", cpu, gpu)
   const bool tensor = on_gpu<TestType> && uses_tensor_cores();
   for (const index_t features : {10, 30, 200}) {
     const double gamma = 4. / static_cast<double>(features);
-    CHECK(method(svm::rbf{gamma}, features, data_kind::uniform, precision::f32) == (tensor ? "tensor split f16" : "f32"));
-    CHECK(method(svm::polynomial{2, gamma, 0}, features, data_kind::uniform, precision::f32) == (tensor ? "tensor split f16" : "f32"));
+    CHECK(method(svm::rbf{gamma}, features, data_kind::uniform, precision::f32) ==
+          (tensor ? "tensor split f16" : "f32"));
+    CHECK(method(svm::polynomial{2, gamma, 0}, features, data_kind::uniform, precision::f32) ==
+          (tensor ? "tensor split f16" : "f32"));
   }
   CHECK(method(svm::rbf{0.02}, 200, data_kind::uniform, precision::fast) == (tensor ? "tensor f16" : "f32"));
   CHECK(method(svm::rbf{0.02}, 200, data_kind::uniform, precision::f64) == "f64");
@@ -84,7 +90,8 @@ TEMPLATE_TEST_CASE("sizes around every tile boundary are right", "[svm]", cpu, g
   const precision accuracy = GENERATE(precision::f32, precision::f64);
   const dense_matrix<double> rows = random_rows(1026, features, 3, kind);
   for (const index_t vectors : {1, 2, 31, 33, 63, 64, 65, 127, 128, 129, 255, 257, 1023, 1025}) {
-    const svm::model model = random_model(svm::rbf{0.3}, random_rows(vectors, features, 4, kind), vectors % 2 == 0 ? 2 : 3);
+    const svm::model model =
+        random_model(svm::rbf{0.3}, random_rows(vectors, features, 4, kind), vectors % 2 == 0 ? 2 : 3);
     const svm::scorer scorer{exec, model, {accuracy}};
     const std::vector<double> expected = reference_decisions(model, rows);
     for (const index_t count : {0, 1, 3, 31, 32, 33, 511, 512, 513, 639, 640, 641, 767, 768, 769, 1025}) {
@@ -103,7 +110,8 @@ TEMPLATE_TEST_CASE("feature counts around every boundary are right", "[svm]", cp
     for (const data_kind kind : {data_kind::uniform, data_kind::binary}) {
       CAPTURE(features, kind);
       const svm::rbf kernel{3. / static_cast<double>(features + 1)};
-      check_against_reference(exec, random_model(kernel, random_rows(40, features, 5, kind)), random_rows(520, features, 6, kind));
+      check_against_reference(exec, random_model(kernel, random_rows(40, features, 5, kind)),
+                              random_rows(520, features, 6, kind));
     }
   }
 }
@@ -128,16 +136,19 @@ TEMPLATE_TEST_CASE("rows may be wider or narrower than the model", "[svm]", cpu,
 TEMPLATE_TEST_CASE("rows unlike the model's are still right", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   SECTION("real rows on a 0/1 model") {
-    check_against_reference(exec, random_model(svm::rbf{0.1}, random_rows(90, 40, 1, data_kind::binary)), random_rows(600, 40, 2));
+    check_against_reference(exec, random_model(svm::rbf{0.1}, random_rows(90, 40, 1, data_kind::binary)),
+                            random_rows(600, 40, 2));
   }
   SECTION("dense rows on a sparse model") {
-    check_against_reference(exec, random_model(svm::rbf{0.01}, random_rows(90, 200, 1, data_kind::sparse)), random_rows(600, 200, 2));
+    check_against_reference(exec, random_model(svm::rbf{0.01}, random_rows(90, 200, 1, data_kind::sparse)),
+                            random_rows(600, 200, 2));
   }
   SECTION("rows beyond the range of f16 and of float") {
     dense_matrix<double> rows = random_rows(600, 40, 2);
     rows.values[41] = 3e5;
     rows.values[4000] = -1e60;
-    for (const svm::any_kernel& kernel : {svm::any_kernel{svm::rbf{0.1}}, {svm::sigmoid{0.05, -0.5}}, {svm::polynomial{2, 0.1, -1}}}) {
+    for (const svm::any_kernel& kernel :
+         {svm::any_kernel{svm::rbf{0.1}}, {svm::sigmoid{0.05, -0.5}}, {svm::polynomial{2, 0.1, -1}}}) {
       check_against_reference(exec, random_model(kernel, random_rows(90, 40, 1)), rows);
     }
   }
@@ -146,8 +157,14 @@ TEMPLATE_TEST_CASE("rows unlike the model's are still right", "[svm]", cpu, gpu)
 TEMPLATE_TEST_CASE("raw data keeps its accuracy", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const index_t features = GENERATE(6, 50);
-  const auto [offset, spread, gamma] = GENERATE(table<double, double, double>(
-      {{1e5, 1, 0.5}, {1e9, 1, 0.5}, {0, 1e-7, 5e13}, {0, 1e7, 5e-15}, {0, 1e20, 5e-41}, {0, 300, 0.5}, {0, 1e5, 0.5}, {0, 1, 1e-7}}));
+  const auto [offset, spread, gamma] = GENERATE(table<double, double, double>({{1e5, 1, 0.5},
+                                                                               {1e9, 1, 0.5},
+                                                                               {0, 1e-7, 5e13},
+                                                                               {0, 1e7, 5e-15},
+                                                                               {0, 1e20, 5e-41},
+                                                                               {0, 300, 0.5},
+                                                                               {0, 1e5, 0.5},
+                                                                               {0, 1, 1e-7}}));
   CAPTURE(features, offset, spread, gamma);
   dense_matrix<double> vectors = random_rows(600, features, 1);
   dense_matrix<double> rows = random_rows(600, features, 2);
@@ -157,7 +174,8 @@ TEMPLATE_TEST_CASE("raw data keeps its accuracy", "[svm]", cpu, gpu) {
   }
   svm::model model = random_model(svm::rbf{gamma}, vectors);
   // Coefficients that add up to zero, as a trained model's do, cancel when gamma is tiny.
-  for (std::size_t i = 0; i < model.coefficients.size(); i += 2) model.coefficients[i + 1] = -model.coefficients[i];
+  for (std::size_t i = 0; i < model.coefficients.size(); i += 2)
+    model.coefficients[i + 1] = -model.coefficients[i];
   model.rho = {0};
   check_against_reference(exec, model, rows);
 }
@@ -188,7 +206,8 @@ TEMPLATE_TEST_CASE("labels next to the boundary are those of float64", "[svm]", 
 
 TEMPLATE_TEST_CASE("features are scaled before scoring", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const auto [kind, features] = GENERATE(table<data_kind, index_t>({{data_kind::uniform, 9}, {data_kind::sparse, 120}}));
+  const auto [kind, features] =
+      GENERATE(table<data_kind, index_t>({{data_kind::uniform, 9}, {data_kind::sparse, 120}}));
   const bool shifts = GENERATE(false, true);
   for (const svm::any_kernel& kernel : kernels_for(features)) {
     svm::model model = random_model(kernel, random_rows(70, features, 1, kind), 3);

@@ -64,16 +64,21 @@ TEMPLATE_TEST_CASE("predict_async scores any number of rows in its workspace", "
   CHECK(differences(labels.to_host(), expected) == 1);
   CHECK(status.to_host()[2400] == row_status::not_finite);
   CHECK(std::ranges::count(status.to_host(), row_status::ok) == 2499);
-  if (on_gpu<TestType>) CHECK_FAILS(scorer.predict_async(host, {.labels = labels}, scratch), invalid_argument, "device or pinned");
+  if (on_gpu<TestType>)
+    CHECK_FAILS(scorer.predict_async(host, {.labels = labels}, scratch), invalid_argument,
+                "device or pinned");
 }
 
 TEST_CASE("predict_async is captured in graphs that run on two streams at once", "[svm]") {
   need_gpu();
   counting_allocator allocator;
   const gpu exec{{.allocator = std::ref(allocator), .tensor_cores = uses_tensor_cores()}};
-  const auto [kind, features, count] = GENERATE(table<data_kind, index_t, index_t>(
-      {{data_kind::uniform, 10, 256}, {data_kind::uniform, 10, 9000}, {data_kind::uniform, 70, 3000},
-       {data_kind::sparse, 200, 900}, {data_kind::binary, 70, 900}}));
+  const auto [kind, features, count] =
+      GENERATE(table<data_kind, index_t, index_t>({{data_kind::uniform, 10, 256},
+                                                   {data_kind::uniform, 10, 9000},
+                                                   {data_kind::uniform, 70, 3000},
+                                                   {data_kind::sparse, 200, 900},
+                                                   {data_kind::binary, 70, 900}}));
   const svm::model model = random_model(svm::rbf{0.1}, random_rows(400, features, 1, kind));
   const svm::scorer scorer{exec, model};
 
@@ -126,7 +131,8 @@ TEST_CASE("scoring neither uses the default stream nor waits for the device", "[
   *released = 0;
   wait_for_release<<<1, 1>>>(released);
   const std::jthread watchdog{[&](const std::stop_token& stop) {
-    for (int i = 0; i < 500 && !stop.stop_requested(); ++i) std::this_thread::sleep_for(std::chrono::milliseconds{10});
+    for (int i = 0; i < 500 && !stop.stop_requested(); ++i)
+      std::this_thread::sleep_for(std::chrono::milliseconds{10});
     *released = 1;
   }};
   CHECK(differences(scorer.predict(rows), expected) == 0);
@@ -163,16 +169,20 @@ TEST_CASE("more than 2^31 elements on the device are used in place", "[svm][larg
   buffer<float> values{exec, rows * features};
   check(cudaMemsetAsync(values.data(), 0, values.size() * sizeof(float), exec.stream()), "clear");
   const bool by_column = GENERATE(false, true);
-  const matrix_view all = by_column ? column_major(values, rows, features) : row_major(values, rows, features);
-  const dense_matrix<float> laid_out = to_dense<float>(tail, by_column ? order::column_major : order::row_major);
+  const matrix_view all =
+      by_column ? column_major(values, rows, features) : row_major(values, rows, features);
+  const dense_matrix<float> laid_out =
+      to_dense<float>(tail, by_column ? order::column_major : order::row_major);
   const index_t run = by_column ? tail.rows : features;
-  check(cudaMemcpy2DAsync(values.data() + (rows - tail.rows) * all.row_stride, sizeof(float) * (by_column ? rows : features),
-                          laid_out.values.data(), sizeof(float) * run, sizeof(float) * run, std::ssize(tail.values) / run,
+  check(cudaMemcpy2DAsync(values.data() + (rows - tail.rows) * all.row_stride,
+                          sizeof(float) * (by_column ? rows : features), laid_out.values.data(),
+                          sizeof(float) * run, sizeof(float) * run, std::ssize(tail.values) / run,
                           cudaMemcpyDefault, exec.stream()),
         "copy");
 
   const std::vector<double> decisions = svm::scorer{exec, model}.decision_values(all);
-  CHECK(relative_error(std::vector<double>(decisions.end() - tail.rows, decisions.end()), reference_decisions(model, tail)) <= 1e-5);
+  CHECK(relative_error(std::vector<double>(decisions.end() - tail.rows, decisions.end()),
+                       reference_decisions(model, tail)) <= 1e-5);
   CHECK(exec.memory().peak < values.size() * sizeof(float) + 256_MiB);
 }
 
@@ -186,7 +196,8 @@ TEMPLATE_TEST_CASE("a ref scores a row inside the user's kernel", "[svm]", cpu, 
   const resident_matrix rows{exec, host};
   buffer<double> labels{exec, 70};
   buffer<double> decisions{exec, 70 * model.decision_count()};
-  detail::queue_t<TestType>{exec}.for_each(70, score_by_ref{scorer.ref(), rows, labels.data(), decisions.data()});
+  detail::queue_t<TestType>{exec}.for_each(70,
+                                           score_by_ref{scorer.ref(), rows, labels.data(), decisions.data()});
   const std::vector<double> expected = reference_decisions(model, host);
   CHECK(relative_error(decisions.to_host(), expected) <= 1e-12);
   CHECK(differences(labels.to_host(), reference_labels(model, expected)) == 0);

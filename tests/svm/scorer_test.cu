@@ -37,7 +37,8 @@ TEMPLATE_TEST_CASE("a zero decision and tied votes follow LIBSVM", "[svm]", cpu,
   const std::vector<double> row{1};
   const auto label = [&](svm::model_type type, std::vector<int> labels, std::vector<double> rho) {
     const std::vector<index_t> sizes(labels.size());
-    const svm::model model{.type = type, .rho = std::move(rho), .labels = std::move(labels), .class_sizes = sizes};
+    const svm::model model{
+        .type = type, .rho = std::move(rho), .labels = std::move(labels), .class_sizes = sizes};
     return svm::scorer{exec, model}.predict(row_major(row, 1, 1))[0];
   };
   CHECK(label(svm::model_type::c_svc, {5, 6}, {0}) == 6);
@@ -95,7 +96,8 @@ TEMPLATE_TEST_CASE("a bad row is named, or reported in the status array", "[svm]
 }
 
 TEMPLATE_TEST_CASE("a result that overflows is an error", "[svm]", cpu, gpu) {
-  const svm::scorer scorer{make_executor<TestType>(), random_model(svm::polynomial{35, 1, 0}, random_rows(20, 4, 1))};
+  const svm::scorer scorer{make_executor<TestType>(),
+                           random_model(svm::polynomial{35, 1, 0}, random_rows(20, 4, 1))};
   dense_matrix<double> rows = random_rows(600, 4, 2);
   rows.values[4] = 1e3;  // too large for float, but not for double
   CHECK_NOTHROW(scorer.predict(rows));
@@ -111,7 +113,8 @@ TEMPLATE_TEST_CASE("wrong arguments are named", "[svm]", cpu, gpu) {
   std::vector<double> three(3);
   std::vector<int> twelve(12);
   CHECK_FAILS(scorer.predict(rows, three), invalid_argument, "labels has 3 elements, but 4 rows need 4");
-  CHECK_FAILS(scorer.predict(rows, {.decision_values = twelve}), invalid_argument, "decision_values must be float or double");
+  CHECK_FAILS(scorer.predict(rows, {.decision_values = twelve}), invalid_argument,
+              "decision_values must be float or double");
   CHECK_FAILS(scorer.probabilities(rows), invalid_argument, "no class probabilities");
   svm::workspace unreserved;
   CHECK_FAILS(scorer.predict_async(rows, {}, unreserved), invalid_argument, "reserve");
@@ -123,16 +126,20 @@ TEMPLATE_TEST_CASE("wrong arguments are named", "[svm]", cpu, gpu) {
   };
   CHECK_FAILS(prepare([](svm::model& m) { m.rho.pop_back(); }), invalid_argument, "rho has 2 elements");
   CHECK_FAILS(prepare([](svm::model& m) { ++m.class_sizes[0]; }), invalid_argument, "class_sizes adds up");
-  CHECK_FAILS(prepare([](svm::model& m) { m.coefficients[9] = HUGE_VAL; }), invalid_argument, "coefficients[9]");
+  CHECK_FAILS(prepare([](svm::model& m) { m.coefficients[9] = HUGE_VAL; }), invalid_argument,
+              "coefficients[9]");
   CHECK_FAILS(prepare([](svm::model& m) { m.kernel.gamma = -1; }), invalid_argument, "gamma");
   dense_matrix<double> vectors = to_dense(model.support_vectors);
   vectors.values[25] = std::nan("");
-  CHECK_FAILS(prepare([&](svm::model& m) { m.support_vectors = vectors; }), invalid_argument, "support vector 2 holds a NaN");
+  CHECK_FAILS(prepare([&](svm::model& m) { m.support_vectors = vectors; }), invalid_argument,
+              "support vector 2 holds a NaN");
 }
 
 TEMPLATE_TEST_CASE("the budget holds, and an error names the least that would do", "[svm]", cpu, gpu) {
-  const auto [kind, features] = GENERATE(table<data_kind, index_t>(
-      {{data_kind::uniform, 12}, {data_kind::uniform, 90}, {data_kind::sparse, 300}, {data_kind::binary, 50}}));
+  const auto [kind, features] = GENERATE(table<data_kind, index_t>({{data_kind::uniform, 12},
+                                                                    {data_kind::uniform, 90},
+                                                                    {data_kind::sparse, 300},
+                                                                    {data_kind::binary, 50}}));
   const svm::model model = small_model(GENERATE(2, 4), kind, features);
   const dense_matrix<double> rows = random_rows(3001, features, 2, kind);
   const std::vector<double> expected = reference_decisions(model, rows);
@@ -180,7 +187,8 @@ TEMPLATE_TEST_CASE("more than 2^31 elements are scored in constant memory", "[sv
   constexpr index_t rows = (index_t{1} << 25) + 1001;
   // Untouched pages read as zeros and take no memory.
   constexpr std::size_t bytes = rows * features * sizeof(float);
-  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* pages =
+      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   REQUIRE(pages != MAP_FAILED);
   const std::shared_ptr<float> values{static_cast<float*>(pages), [](float* first) { munmap(first, bytes); }};
   const dense_matrix<double> tail = random_rows(2000, features, 2);
@@ -194,7 +202,8 @@ TEMPLATE_TEST_CASE("more than 2^31 elements are scored in constant memory", "[sv
   const std::size_t peak = exec.memory().peak;
   scorer.predict(all, {.decision_values = decisions});
   CHECK(exec.memory().peak == peak);
-  CHECK(relative_error(std::vector<float>(decisions.end() - tail.rows, decisions.end()), reference_decisions(model, tail)) <= 1e-5);
+  CHECK(relative_error(std::vector<float>(decisions.end() - tail.rows, decisions.end()),
+                       reference_decisions(model, tail)) <= 1e-5);
 }
 
 TEMPLATE_TEST_CASE("progress is reported, and can cancel", "[svm]", cpu, gpu) {
@@ -225,7 +234,8 @@ TEMPLATE_TEST_CASE("eight threads share a scorer, and get the same bytes", "[svm
   {
     std::vector<std::jthread> threads;
     threads.reserve(found.size());
-    for (std::vector<double>& result : found) threads.emplace_back([&] { result = scorer.decision_values(rows); });
+    for (std::vector<double>& result : found)
+      threads.emplace_back([&] { result = scorer.decision_values(rows); });
   }
   for (const std::vector<double>& result : found) CHECK(differences(result, expected) == 0);
 }

@@ -43,7 +43,8 @@ inline void gather_runs(thread_pool& threads, std::byte* to, const strided_runs&
         const index_t within = done % runs.length;
         const index_t count = runs.element_stride == 1 ? lesser(runs.length - within, last - done) : 1;
         const index_t source = done / runs.length * runs.run_stride + within * runs.element_stride;
-        std::memcpy(to + done * size, static_cast<const std::byte*>(runs.first) + source * size, count * size);
+        std::memcpy(to + done * size, static_cast<const std::byte*>(runs.first) + source * size,
+                    count * size);
         done += count;
       }
     });
@@ -92,8 +93,8 @@ inline matrix_view compact(thread_pool& threads, const matrix_view& host, std::b
 }
 
 /// As `compact`, for the rows `ids[0]`, ..., `ids[host.rows - 1]`.
-inline matrix_view compact_chosen(thread_pool& threads, const matrix_view& host, const int* ids, std::byte* block,
-                                  std::byte* destination) {
+inline matrix_view compact_chosen(thread_pool& threads, const matrix_view& host, const int* ids,
+                                  std::byte* block, std::byte* destination) {
   matrix_view copy = host;
   copy.entries = 0;
   for (index_t i = 0; host.layout == layout::csr && i < host.rows; ++i) {

@@ -45,10 +45,11 @@ class pipeline<cpu> {
     }
   }
 
- /// Copies between the arrays and a region of the executor's memory, and waits. An upload leaves the gaps
+  /// Copies between the arrays and a region of the executor's memory, and waits. An upload leaves the gaps
   /// between the arrays undefined.
   void transfer(const std::vector<placed_array>& arrays, std::byte* region, direction way) {
-    copy_window(state_of(executor_).threads(), arrays, region, arrays.front().place, arrays.back().place + arrays.back().bytes, way);
+    copy_window(state_of(executor_).threads(), arrays, region, 0, arrays.back().place + arrays.back().bytes,
+                way);
   }
 
  private:

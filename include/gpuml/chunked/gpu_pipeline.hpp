@@ -1,5 +1,6 @@
 // The out-of-core pipeline on a GPU. Host threads fill a pinned slot while earlier chunks are uploaded,
-// computed on the executor's stream, and downloaded. Arrays that are on the device already stay where they are.
+// computed on the executor's stream, and downloaded. Arrays that are on the device already stay where they
+// are.
 #pragma once
 
 #include <gpuml/chunked/compact.hpp>
@@ -51,7 +52,8 @@ class chunk_stream {
   void submit(const std::function<void(const chunk&)>& work) {
     const index_t place = submitted_++ % plan_.depth();
     staging::slot& slot = set_.slots[place];
-    std::byte* input = memory_.data() + plan_.scratch_bytes() + place * (plan_.input_bytes() + plan_.output_bytes());
+    std::byte* input =
+        memory_.data() + plan_.scratch_bytes() + place * (plan_.input_bytes() + plan_.output_bytes());
     std::byte* output = input + plan_.input_bytes();
 
     const index_t count = plan_.rows_from(next_row_);
@@ -61,8 +63,9 @@ class chunk_stream {
 
     if (moved_.rows) {
       std::byte* pinned = slot.input.reserve(plan_.input_bytes());
-      piece.rows = piece.ids != nullptr ? compact_chosen(state_.threads(), piece.rows, piece.ids, pinned, input)
-                                        : compact(state_.threads(), piece.rows, pinned, input);
+      piece.rows = piece.ids != nullptr
+                       ? compact_chosen(state_.threads(), piece.rows, piece.ids, pinned, input)
+                       : compact(state_.threads(), piece.rows, pinned, input);
       piece.ids = nullptr;
       copy_async(input, pinned, compact_arrays{piece.rows, count, piece.rows.entries}.bytes, upload_);
       order_streams(upload_, slot.uploaded.get(), state_.stream());
@@ -123,10 +126,12 @@ class pipeline<gpu> {
       : executor_(std::move(executor)),
         scope_(executor_.device()),
         set_(state_of(executor_).shelf().borrow()),
-        flag_(new(set_->flags.reserve(sizeof(counter))) counter{0}) {}
+        flag_(new (set_->flags.reserve(sizeof(counter))) counter{0}) {}
 
   /// Whether the executor can read the matrix where it lies.
-  static bool reaches(const gpu& executor, const matrix_view& matrix) { return on_device(state_of(executor), matrix); }
+  static bool reaches(const gpu& executor, const matrix_view& matrix) {
+    return on_device(state_of(executor), matrix);
+  }
 
   /// Throws unless the job could run without any transfer.
   static void require_in_place(const gpu& executor, const row_job& job) {
@@ -134,7 +139,8 @@ class pipeline<gpu> {
     const gpu_state& state = state_of(executor);
     const matrix_view& rows = job.rows;
     for (const void* array : {rows.values, rows.offsets, static_cast<const void*>(rows.indices)}) {
-      require(array == nullptr || state.reaches(array), "an asynchronous call needs rows in device or pinned memory");
+      require(array == nullptr || state.reaches(array),
+              "an asynchronous call needs rows in device or pinned memory");
     }
     for (const row_output& output : job.outputs) {
       require(output.row_bytes == 0 || state.reaches(output.data),
@@ -161,7 +167,7 @@ class pipeline<gpu> {
     } while (chunks.rows_left() || !chunks.drained());
   }
 
- /// Copies between the arrays and a region of device memory, through a pinned slot, and waits. An upload
+  /// Copies between the arrays and a region of device memory, through a pinned slot, and waits. An upload
   /// leaves the gaps between the arrays undefined.
   void transfer(const std::vector<placed_array>& arrays, std::byte* region, direction way) {
     gpu_state& state = state_of(executor_);

@@ -65,8 +65,6 @@ struct compact_arrays {
     }
     bytes = space.used();
   }
-
-  
 };
 
 /// The entries in the longest row of a host CSR matrix. Throws if its offsets are not sound.
@@ -101,7 +99,8 @@ class chunk_plan {
     const std::size_t allowance = space.available() / 2;
     for (rows_ = greater<index_t>(1, lesser(job.preferred_rows, matrix_.rows));; rows_ = smaller(rows_)) {
       measure(job, moved);
-      if (rows_ == 1 || (total_bytes() <= allowance && greater(input_bytes_, output_bytes_) <= slot_bytes)) break;
+      if (rows_ == 1 || (total_bytes() <= allowance && greater(input_bytes_, output_bytes_) <= slot_bytes))
+        break;
     }
     space.require_room(total_bytes());
   }
@@ -115,7 +114,9 @@ class chunk_plan {
   [[nodiscard]] std::size_t input_bytes() const { return input_bytes_; }
   [[nodiscard]] std::size_t output_bytes() const { return output_bytes_; }
   [[nodiscard]] std::size_t scratch_bytes() const { return scratch_bytes_; }
-  [[nodiscard]] std::size_t total_bytes() const { return depth_ * (input_bytes_ + output_bytes_) + scratch_bytes_; }
+  [[nodiscard]] std::size_t total_bytes() const {
+    return depth_ * (input_bytes_ + output_bytes_) + scratch_bytes_;
+  }
 
   /// The rows in the chunk that starts at row `first`.
   [[nodiscard]] index_t rows_from(index_t first) const {
@@ -156,7 +157,8 @@ class chunk_plan {
 
   void measure(const row_job& job, const transfers& moved) {
     entries_ = greater(longest_, mean_entries_ * rows_);
-    depth_ = static_cast<int>(lesser<index_t>(moved.depth, ceil_div(greater<index_t>(matrix_.rows, 1), rows_)));
+    depth_ =
+        static_cast<int>(lesser<index_t>(moved.depth, ceil_div(greater<index_t>(matrix_.rows, 1), rows_)));
     input_bytes_ = moved.rows ? compact_arrays{matrix_, rows_, entries_}.bytes : 0;
     output_bytes_ = 0;
     for (int i = 0; i < max_outputs; ++i) {
@@ -187,7 +189,8 @@ inline chunk chunk_in_place(const row_job& job, index_t first, index_t count, st
               .scratch_rows = scratch_rows};
   for (int i = 0; i < max_outputs; ++i) {
     const row_output& output = job.outputs[i];
-    if (output.row_bytes > 0) piece.outputs[i] = static_cast<std::byte*>(output.data) + first * output.row_bytes;
+    if (output.row_bytes > 0)
+      piece.outputs[i] = static_cast<std::byte*>(output.data) + first * output.row_bytes;
   }
   return piece;
 }

@@ -25,13 +25,17 @@ inline void copy_window(thread_pool& threads, const std::vector<placed_array>& a
   threads.run(static_cast<index_t>((last - first + piece_bytes - 1) / piece_bytes), [&](index_t piece) {
     const std::size_t begin = first + piece * piece_bytes;
     const std::size_t end = lesser(last, begin + piece_bytes);
-    auto array = std::partition_point(arrays.begin(), arrays.end(), [&](const placed_array& each) { return each.place + each.bytes <= begin; });
+    auto array = std::partition_point(arrays.begin(), arrays.end(), [&](const placed_array& each) {
+      return each.place + each.bytes <= begin;
+    });
     for (; array != arrays.end() && array->place < end; ++array) {
       const std::size_t from = greater(begin, array->place);
       const std::size_t bytes = lesser(end, array->place + array->bytes) - from;
       std::byte* host = static_cast<std::byte*>(array->host) + (from - array->place);
       std::byte* staged = window + (from - first);
-      if (bytes > 0) std::memcpy(way == direction::upload ? staged : host, way == direction::upload ? host : staged, bytes);
+      if (bytes > 0)
+        std::memcpy(way == direction::upload ? staged : host, way == direction::upload ? host : staged,
+                    bytes);
     }
   });
 }

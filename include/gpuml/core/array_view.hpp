@@ -86,7 +86,8 @@ struct label_view {
 
   template <detail::contiguous Range>
     requires detail::one_of<detail::element_of<const Range>, float, double, int>
-  label_view(const Range& range) : label_view(detail::raw_pointer(range.data()), static_cast<index_t>(range.size())) {
+  label_view(const Range& range)
+      : label_view(detail::raw_pointer(range.data()), static_cast<index_t>(range.size())) {
     device_only = detail::device_range<const Range>;
   }
 };

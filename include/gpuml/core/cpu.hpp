@@ -28,15 +28,12 @@ class cpu_state final : public memory {
 
   thread_pool& threads() { return threads_; }
 
-  
-
   void copy(void* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
 
  private:
-  static constexpr std::align_val_t alignment{allocation_alignment};
-
-  void* acquire(std::size_t bytes) override { return ::operator new(bytes, alignment); }
-  void release(void* pointer, std::size_t /*bytes*/) noexcept override { ::operator delete(pointer, alignment); }
+  // Not over-aligned: glibc fails to reuse such blocks, and a long stream of batches then grows without end.
+  void* acquire(std::size_t bytes) override { return ::operator new(bytes); }
+  void release(void* pointer, std::size_t /*bytes*/) noexcept override { ::operator delete(pointer); }
 
   thread_pool threads_;
 };

@@ -35,7 +35,9 @@ class device_allocator {
 
   explicit operator bool() const { return static_cast<bool>(allocate_); }
 
-  [[nodiscard]] void* allocate(std::size_t bytes, cudaStream_t stream) const { return allocate_(bytes, stream); }
+  [[nodiscard]] void* allocate(std::size_t bytes, cudaStream_t stream) const {
+    return allocate_(bytes, stream);
+  }
   void deallocate(void* pointer, std::size_t bytes, cudaStream_t stream) const {
     deallocate_(pointer, bytes, stream);
   }

@@ -44,7 +44,8 @@ class pool_allocator {
     cudaMemPool_t pool = nullptr;
     check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
     pool_.reset(pool);
-    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes), "set up a memory pool");
+    check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
+          "set up a memory pool");
   }
 
   void* allocate(std::size_t bytes, cudaStream_t stream) {
@@ -93,8 +94,8 @@ class gpu_state final : public memory {
   /// Whether `pointer` is this device's memory, or managed. Another device's is an error.
   [[nodiscard]] bool holds(const void* pointer) const {
     const cudaPointerAttributes found = attributes_of(pointer);
-    require(found.type != cudaMemoryTypeDevice || found.device == device_, "the data is on GPU ", found.device,
-            ", but the executor uses GPU ", device_);
+    require(found.type != cudaMemoryTypeDevice || found.device == device_, "the data is on GPU ",
+            found.device, ", but the executor uses GPU ", device_);
     return found.type == cudaMemoryTypeDevice || found.type == cudaMemoryTypeManaged;
   }
 
@@ -132,7 +133,8 @@ class gpu_state final : public memory {
     try {
       const device_scope scope{device_};
       allocator_.deallocate(pointer, bytes, stream_);
-    } catch (...) {  // NOLINT(bugprone-empty-catch): only a lost context fails here, and the memory went with it
+    } catch (...) {
+      return;  // only a lost context fails here, and the memory went with it
     }
   }
 
@@ -147,14 +149,16 @@ class gpu_state final : public memory {
 
 }  // namespace detail
 
-/// Runs work on one GPU. Copies share one stream, one budget and one set of pinned slots, and are thread-safe.
+/// Runs work on one GPU. Copies share one stream, one budget and one set of pinned slots, and are
+/// thread-safe.
 class gpu {
  public:
   gpu() : gpu(gpu_options{}) {}
 
   explicit gpu(const gpu_options& options) {
     const int device = options.device == -1 ? detail::current_device() : options.device;
-    detail::require(device >= 0 && device < count(), "there is no GPU ", device, ": this machine has ", count());
+    detail::require(device >= 0 && device < count(), "there is no GPU ", device, ": this machine has ",
+                    count());
     const detail::device_scope scope{device};
     state_ = std::make_shared<detail::gpu_state>(options);
   }

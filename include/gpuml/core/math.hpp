@@ -104,7 +104,8 @@ GPUML_INLINE T exp(T x) {
   constexpr T limit = single ? 87 : 708;
   const auto factors = detail::factor_exp(x);
   const T value = factors.power * (1 + factors.excess);
-  return detail::select(x < -limit, T{0}, detail::select(x > limit, static_cast<T>(detail::infinity()), value));
+  return detail::select(x < -limit, T{0},
+                        detail::select(x > limit, static_cast<T>(detail::infinity()), value));
 }
 
 template <class T>

@@ -63,8 +63,8 @@ struct bit_matrix {
 /// Any one of the owning matrices.
 class any_matrix {
  public:
-  using variant =
-      std::variant<csr_matrix<double>, csr_matrix<float>, dense_matrix<double>, dense_matrix<float>, bit_matrix>;
+  using variant = std::variant<csr_matrix<double>, csr_matrix<float>, dense_matrix<double>,
+                               dense_matrix<float>, bit_matrix>;
 
   any_matrix() = default;
 

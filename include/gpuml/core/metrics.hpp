@@ -25,9 +25,13 @@ class agreement {
   [[nodiscard]] index_t matches() const { return matches_; }
 
   /// From 0 to 1.
-  [[nodiscard]] double accuracy() const { return static_cast<double>(matches_) / static_cast<double>(count_); }
+  [[nodiscard]] double accuracy() const {
+    return static_cast<double>(matches_) / static_cast<double>(count_);
+  }
   [[nodiscard]] double mean_squared_error() const { return squared_error_ / static_cast<double>(count_); }
-  [[nodiscard]] double squared_correlation() const { return joint_spread_ / predicted_spread_ * (joint_spread_ / target_spread_); }
+  [[nodiscard]] double squared_correlation() const {
+    return joint_spread_ / predicted_spread_ * (joint_spread_ / target_spread_);
+  }
 
  private:
   index_t count_ = 0;

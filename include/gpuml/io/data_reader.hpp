@@ -41,11 +41,14 @@ inline data_format detect_format(text_input& input) {
 
 }  // namespace detail
 
-/// Reads LIBSVM text, CSV or .npy, told apart by content, a block of rows at a time. Text may come from a pipe.
+/// Reads LIBSVM text, CSV or .npy, told apart by content, a block of rows at a time. Text may come from a
+/// pipe.
 class data_reader {
  public:
   explicit data_reader(const std::string& path, const read_options& options = {})
-      : threads_(options.threads), input_(path, options.block_bytes), format_(detail::detect_format(input_)),
+      : threads_(options.threads),
+        input_(path, options.block_bytes),
+        format_(detail::detect_format(input_)),
         block_bytes_(options.block_bytes) {
     // A file of one number a line is LIBSVM's labels, unless the options speak of columns.
     const bool bare = format_ == data_format::libsvm && input_.lines().find(':') == std::string_view::npos;
@@ -63,7 +66,8 @@ class data_reader {
 
   /// In bytes of text or rows of .npy. The total is -1 for a pipe.
   [[nodiscard]] progress position() const {
-    return array_ ? progress{next_row_, array_->file.rows()} : progress{input_.bytes_read(), input_.file_size()};
+    return array_ ? progress{next_row_, array_->file.rows()}
+                  : progress{input_.bytes_read(), input_.file_size()};
   }
 
   /// Moves to the next block, which may have no rows. Returns false at the end of the file.
@@ -90,8 +94,8 @@ class data_reader {
   [[nodiscard]] const matrix_view& rows() const { return rows_; }
   [[nodiscard]] const std::vector<double>& labels() const { return dense_.y; }
 
-  /// All of the rows at once, in place of `next`. They are valid while the reader lives, and a .npy file stays
-  /// mapped rather than being copied.
+  /// All of the rows at once, in place of `next`. They are valid while the reader lives, and a .npy file
+  /// stays mapped rather than being copied.
   dataset<matrix_view> read_all() {
     if (array_) {
       block_bytes_ = index_t{1} << 62;
@@ -130,7 +134,8 @@ class data_reader {
     for (index_t i = 1; i < std::ssize(features); ++i) in_place &= features[i] == features[0] + i;
     if (in_place) {
       rows_ = file.view().slice(first, count);
-      rows_.values = static_cast<const char*>(rows_.values) + features[0] * rows_.column_stride * detail::size_of(rows_.type);
+      rows_.values = static_cast<const char*>(rows_.values) +
+                     features[0] * rows_.column_stride * detail::size_of(rows_.type);
       rows_.columns = std::ssize(features);
       return true;
     }

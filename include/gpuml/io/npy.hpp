@@ -28,7 +28,8 @@ class npy_file {
     data_ = bytes.data() + start + length;
     const auto present = static_cast<index_t>(bytes.size() - start - length);
     if (columns_ > 0 && rows_ > present / element_bytes_ / columns_) {
-      fail(detail::concat("it is truncated: ", present, " bytes cannot hold ", rows_, " x ", columns_, " elements"));
+      fail(detail::concat("it is truncated: ", present, " bytes cannot hold ", rows_, " x ", columns_,
+                          " elements"));
     }
   }
 
@@ -41,15 +42,19 @@ class npy_file {
   }
 
   [[nodiscard]] matrix_view view() const {
-    if (!viewable()) fail("only native float32 and float64 arrays can be used in place; read() converts others");
-    return element_bytes_ == 4 ? strided(reinterpret_cast<const float*>(data_), rows_, columns_, row_stride(), column_stride())
-                               : strided(reinterpret_cast<const double*>(data_), rows_, columns_, row_stride(), column_stride());
+    if (!viewable())
+      fail("only native float32 and float64 arrays can be used in place; read() converts others");
+    return element_bytes_ == 4 ? strided(reinterpret_cast<const float*>(data_), rows_, columns_, row_stride(),
+                                         column_stride())
+                               : strided(reinterpret_cast<const double*>(data_), rows_, columns_,
+                                         row_stride(), column_stride());
   }
   operator matrix_view() const { return view(); }
 
   /// Copies rows [first, first + count) of any integer, boolean or float type.
   [[nodiscard]] dense_matrix<double> read(index_t first, index_t count) const {
-    detail::require(first >= 0 && count >= 0 && first <= rows_ - count, "read: the rows are not within the file's ", rows_);
+    detail::require(first >= 0 && count >= 0 && first <= rows_ - count,
+                    "read: the rows are not within the file's ", rows_);
     dense_matrix<double> copy{count, columns_, std::vector<double>(count * columns_)};
     for (index_t i = 0; i < count * columns_; ++i) copy.values[i] = at(first + i / columns_, i % columns_);
     return copy;
@@ -60,11 +65,14 @@ class npy_file {
     static_assert(std::endian::native == std::endian::little);
     const auto unused_bits = static_cast<unsigned>(64 - 8 * element_bytes_);
     std::uint64_t bits = 0;
-    std::memcpy(&bits, data_ + (row * row_stride() + column * column_stride()) * element_bytes_, element_bytes_);
+    std::memcpy(&bits, data_ + (row * row_stride() + column * column_stride()) * element_bytes_,
+                element_bytes_);
     if (swapped_) bits = __builtin_bswap64(bits) >> unused_bits;
-    if (kind_ == 'i') return static_cast<double>(static_cast<std::int64_t>(bits << unused_bits) >> unused_bits);
+    if (kind_ == 'i')
+      return static_cast<double>(static_cast<std::int64_t>(bits << unused_bits) >> unused_bits);
     if (kind_ != 'f') return static_cast<double>(bits);
-    return element_bytes_ == 8 ? std::bit_cast<double>(bits) : std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+    return element_bytes_ == 8 ? std::bit_cast<double>(bits)
+                               : std::bit_cast<float>(static_cast<std::uint32_t>(bits));
   }
 
  private:
@@ -85,7 +93,8 @@ class npy_file {
     type = type.substr(0, type.find_first_of("'\""));
     constexpr std::string_view known = " f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1 ";
     if (type.size() != 3 || known.find(detail::concat(" ", type.substr(1), " ")) == std::string_view::npos) {
-      fail(detail::concat("its element type ", detail::in_quotes(type), " is not float32, float64, an integer or a boolean"));
+      fail(detail::concat("its element type ", detail::in_quotes(type),
+                          " is not float32, float64, an integer or a boolean"));
     }
     swapped_ = type[0] == '>';
     kind_ = type[1];
@@ -100,10 +109,12 @@ class npy_file {
       if (extents.back() < 0) fail("its header has a malformed shape");
       at = end;
     }
-    if (extents.empty() || extents.size() > 2) fail(detail::concat("it has ", extents.size(), " dimensions, not 1 or 2"));
+    if (extents.empty() || extents.size() > 2)
+      fail(detail::concat("it has ", extents.size(), " dimensions, not 1 or 2"));
     rows_ = extents[0];
     columns_ = extents.size() == 2 ? extents[1] : 1;
-    if (columns_ > max_columns || (columns_ == 0 && rows_ > 0)) fail(detail::concat("it has ", columns_, " columns"));
+    if (columns_ > max_columns || (columns_ == 0 && rows_ > 0))
+      fail(detail::concat("it has ", columns_, " columns"));
   }
 
   std::string path_;

@@ -14,9 +14,10 @@ namespace gpuml::io {
 class output_file {
  public:
   explicit output_file(std::string path) : path_(std::move(path)), target_(follow_links(path_)) {
-    struct stat old {};
+    struct stat old{};
     const bool exists = ::stat(path_.c_str(), &old) == 0;
-    direct_ = exists && (!S_ISREG(old.st_mode) || target_.starts_with("/proc/") || target_.starts_with("/dev/fd/"));
+    direct_ =
+        exists && (!S_ISREG(old.st_mode) || target_.starts_with("/proc/") || target_.starts_with("/dev/fd/"));
     if (exists && ::access(path_.c_str(), W_OK) != 0) detail::throw_errno("write", path_);
     file_ = direct_ ? open_stream() : open_draft();
     if (!file_) detail::throw_errno("write", path_);
@@ -57,7 +58,9 @@ class output_file {
     return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
   }
 
-  static std::string own_path(const detail::descriptor& file) { return detail::concat("/proc/self/fd/", file.get()); }
+  static std::string own_path(const detail::descriptor& file) {
+    return detail::concat("/proc/self/fd/", file.get());
+  }
 
   /// So that a link stays a link, and the file it points to is the one replaced.
   static std::string follow_links(std::string path) {
@@ -73,7 +76,8 @@ class output_file {
 
   /// Standard output is shared rather than reopened, which keeps its place when it is a file.
   [[nodiscard]] detail::descriptor open_stream() const {
-    if (target_ == "/proc/self/fd/1" || target_ == "/dev/fd/1") return detail::descriptor{::dup(STDOUT_FILENO)};
+    if (target_ == "/proc/self/fd/1" || target_ == "/dev/fd/1")
+      return detail::descriptor{::dup(STDOUT_FILENO)};
     return detail::descriptor{::open(path_.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC)};
   }
 

@@ -94,8 +94,9 @@ struct any_kernel {
 
 /// Kernels are copied to the device by value.
 template <class K>
-concept kernel_policy = std::is_trivially_copyable_v<K> && (std::convertible_to<K, any_kernel> || dot_kernel<K> ||
-                                                            distance_kernel<K> || termwise_kernel<K>);
+concept kernel_policy =
+    std::is_trivially_copyable_v<K> &&
+    (std::convertible_to<K, any_kernel> || dot_kernel<K> || distance_kernel<K> || termwise_kernel<K>);
 
 /// The type that a model keeps `K` as. The built-in kernels share one, and so share their compiled code.
 template <kernel_policy K>

@@ -119,7 +119,8 @@ void validate(const basic_model<Kernel>& model) {
       require(size >= 0 && size <= vectors, "class_sizes holds ", size, ", which is out of range");
       total += size;
     }
-    require(total == vectors, "class_sizes adds up to ", total, ", but there are ", vectors, " support vectors");
+    require(total == vectors, "class_sizes adds up to ", total, ", but there are ", vectors,
+            " support vectors");
   }
   require_size(model.coefficients.size(), (model.class_count() - 1) * vectors, "coefficients");
   require_size(model.rho.size(), model.decision_count(), "rho");

@@ -26,14 +26,16 @@ inline std::string model_header(const model& saved) {
   append_key(text, "rho", saved.rho);
   if (is_classifier(saved.type)) append_key(text, "label", saved.labels);
   if (!saved.platt.empty()) {
-    for (const auto& [key, member] : {std::pair{"probA", &platt_parameters::a}, std::pair{"probB", &platt_parameters::b}}) {
+    for (const auto& [key, member] :
+         {std::pair{"probA", &platt_parameters::a}, std::pair{"probB", &platt_parameters::b}}) {
       std::vector<double> values;
       values.reserve(saved.platt.size());
       for (const platt_parameters& pair : saved.platt) values.push_back(pair.*member);
       append_key(text, key, values);
     }
   }
-  if (saved.laplace_scale && is_regression(saved.type)) append_key<double>(text, "probA", {*saved.laplace_scale});
+  if (saved.laplace_scale && is_regression(saved.type))
+    append_key<double>(text, "probA", {*saved.laplace_scale});
   if (!saved.density_marks.empty()) append_key(text, "prob_density_marks", saved.density_marks);
   if (is_classifier(saved.type)) append_key(text, "nr_sv", saved.class_sizes);
   return text + "SV\n";
@@ -76,8 +78,9 @@ inline model load_libsvm(const std::string& path) { return detail::model_reader{
 /// Replaces the file whole, or not at all.
 inline void save_libsvm(const model& saved, const std::string& path) {
   detail::validate(saved);
-  detail::require(saved.scaling.empty(),
-                  "a LIBSVM model file cannot hold feature scaling: keep it in a range file, and clear model.scaling");
+  detail::require(
+      saved.scaling.empty(),
+      "a LIBSVM model file cannot hold feature scaling: keep it in a range file, and clear model.scaling");
   io::output_file file{path};
   file.write(detail::model_header(saved));
 
@@ -89,7 +92,8 @@ inline void save_libsvm(const model& saved, const std::string& path) {
     threads.run(std::ssize(texts), [&](index_t task) {
       std::string text;
       const index_t last = detail::lesser(vectors.rows, first + (task + 1) * rows_per_task);
-      for (index_t row = first + task * rows_per_task; row < last; ++row) detail::append_vector(text, saved, vectors, row);
+      for (index_t row = first + task * rows_per_task; row < last; ++row)
+        detail::append_vector(text, saved, vectors, row);
       texts[task] = std::move(text);
     });
     for (const std::string& text : texts) file.write(text);

@@ -6,8 +6,8 @@
 
 namespace gpuml::svm {
 
-/// Get one from `scorer::ref()` and pass it to a kernel by value. It is valid while the scorer lives, and only
-/// where the scorer's executor runs.
+/// Get one from `scorer::ref()` and pass it to a kernel by value. It is valid while the scorer lives, and
+/// only where the scorer's executor runs.
 template <class Kernel = any_kernel>
 class model_ref {
  public:
@@ -20,15 +20,18 @@ class model_ref {
   template <class T>
   GPUML_HOST_DEVICE double predict(const T* features, index_t count, double* decision_values) const {
     static_assert(detail::one_of<T, float, double>, "gpuml: features must be float or double");
-    const matrix_view view{.type = detail::element_type_of<T>, .rows = 1, .columns = count, .values = features};
+    const matrix_view view{
+        .type = detail::element_type_of<T>, .rows = 1, .columns = count, .values = features};
     const detail::feature_row row{detail::row_reader{view, 0}, model_.scaling};
     const bool sound = row.raw().inspect() == row_status::ok;
     for (index_t pair = 0; pair < decision_count(); ++pair) {
       decision_values[pair] = sound ? -model_.rule.rho[pair] : detail::not_a_number();
-      if (model_.collapsed) decision_values[pair] += dot_product(row, model_.vector(pair), detail::single_lane{});
+      if (model_.collapsed)
+        decision_values[pair] += dot_product(row, model_.vector(pair), detail::single_lane{});
     }
     if (!sound) return detail::not_a_number();
-    for (int group = 0; !model_.collapsed && group < model_.table.groups; ++group) add_group(row, group, decision_values);
+    for (int group = 0; !model_.collapsed && group < model_.table.groups; ++group)
+      add_group(row, group, decision_values);
     return label_of(model_.rule, {decision_values, 1});
   }
 
@@ -36,9 +39,10 @@ class model_ref {
   GPUML_INLINE void add_group(const detail::feature_row& row, int group, double* decision_values) const {
     const detail::weight_table& table = model_.table;
     const double* weights = table.weights + table.first_weight[group];
-    for (int vector = table.first_vector[group]; vector < table.first_vector[group + 1]; ++vector, ++weights) {
-      const double value =
-          detail::kernel_value(model_.kernel, pair_sum(model_.kernel, row, model_.vector(vector), detail::single_lane{}));
+    for (int vector = table.first_vector[group]; vector < table.first_vector[group + 1];
+         ++vector, ++weights) {
+      const double value = detail::kernel_value(
+          model_.kernel, pair_sum(model_.kernel, row, model_.vector(vector), detail::single_lane{}));
       for (int column = 0; column < table.columns; ++column) {
         const index_t pair = column < group ? detail::pair_index(model_.rule.classes, column, group)
                                             : detail::pair_index(model_.rule.classes, group, column + 1);

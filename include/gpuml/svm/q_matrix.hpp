@@ -40,7 +40,8 @@ struct find_diagonal {
     for (index_t entry = lanes.lane; table.columns == nullptr && entry < row.size(); entry += lanes.size) {
       sum += term_of(kernel, row.value(entry), row.value(entry));
     }
-    sum = table.columns != nullptr ? table.at(static_cast<int>(i), static_cast<int>(first + i)) : lanes.sum(sum);
+    sum = table.columns != nullptr ? table.at(static_cast<int>(i), static_cast<int>(first + i))
+                                   : lanes.sum(sum);
     if (lanes.lane == 0) diagonal[first + i] = static_cast<float>(kernel_value(kernel, sum));
   }
 };
@@ -55,7 +56,8 @@ template <class Executor, class Kernel = any_kernel>
 class q_matrix {
  public:
   /// A label above zero counts as +1, and any other as -1. With no labels, Q is the kernel matrix.
-  q_matrix(const Executor& executor, const matrix_view& x, const label_view& y, const Kernel& kernel, const q_options& options = {});
+  q_matrix(const Executor& executor, const matrix_view& x, const label_view& y, const Kernel& kernel,
+           const q_options& options = {});
 
   [[nodiscard]] index_t size() const { return diagonal_.size(); }
 
@@ -89,7 +91,7 @@ class q_matrix {
   detail::training_rows<Executor> rows_;
   Kernel kernel_;
   detail::tile_format format_;
-  std::optional<detail::reachable_rows<Executor>> reachable_;
+  detail::reachable_rows<Executor> reachable_;
   detail::packed_rows<Executor> packed_;
   buffer<int> columns_;
   buffer<double> table_;
@@ -110,7 +112,9 @@ q_matrix(const Executor&, const matrix_view&, const label_view&, const Kernel&, 
 template <class Executor, class Kernel>
 q_matrix<Executor, Kernel>::q_matrix(const Executor& executor, const matrix_view& x, const label_view& y,
                                      const Kernel& kernel, const q_options& options)
-    : rows_(executor, x), kernel_(detail::with_default_gamma(kernel, x)), stride_(detail::round_up(x.rows, 32)) {
+    : rows_(executor, x),
+      kernel_(detail::with_default_gamma(kernel, x)),
+      stride_(detail::round_up(x.rows, 32)) {
   using namespace detail;
   const queue_type queue{executor};
   const bool precomputed = is_precomputed(kernel_);
@@ -119,30 +123,37 @@ q_matrix<Executor, Kernel>::q_matrix(const Executor& executor, const matrix_view
   const std::size_t row_bytes = stride_ * sizeof(float) + 3 * sizeof(int);
   const std::size_t slack = 4_KiB + footprint<double>(format_.table_size());
   memory& space = state_of(executor);
-  space.require_room(packed_rows<Executor>::bytes(format_, x.rows, precomputed ? 0 : static_cast<index_t>(rows_.totals().nonzeros)) +
+  space.require_room(packed_rows<Executor>::bytes(
+                         format_, x.rows, precomputed ? 0 : static_cast<index_t>(rows_.totals().nonzeros)) +
                      (in_place ? reachable_rows<Executor>::bytes(rows_) : 0) + 7 * row_bytes + 2 * slack);
 
-  if (in_place) reachable_.emplace(rows_);
+  if (in_place) reachable_ = reachable_rows<Executor>{rows_};
   if (precomputed) columns_ = {executor, precomputed_columns(rows_)};
   if (!precomputed) packed_ = {rows_, kernel_, format_, {x.rows}};
   if (format_.path == tile_path::bits) table_ = {executor, bit_table(kernel_, format_)};
   format_.table = table_.data();
   if (y.size > 0) {
     std::vector<float> signs;
-    for (const double label : checked_targets(executor, x.rows, y, model_type::epsilon_svr, {}).y) signs.push_back(label > 0 ? 1 : -1);
+    for (const double label : checked_targets(executor, x.rows, y, model_type::epsilon_svr, {}).y)
+      signs.push_back(label > 0 ? 1 : -1);
     signs_ = {executor, signs};
   }
   diagonal_ = {executor, x.rows};
-  rows_.stream({x.rows}, [](index_t) { return std::size_t{0}; }, [&](const row_run& run) {
-    queue.for_each_group(run.count, x.columns / 4, find_diagonal<Kernel>{kernel_, {run.source, columns_.data()}, run.first, diagonal_.data()});
-  });
+  rows_.stream(
+      {x.rows}, [](index_t) { return std::size_t{0}; },
+      [&](const row_run& run) {
+        queue.for_each_group(
+            run.count, x.columns / 4,
+            find_diagonal<Kernel>{kernel_, {run.source, columns_.data()}, run.first, diagonal_.data()});
+      });
   const std::vector<float> host = diagonal_.to_host();
   for (index_t row = 0; row < x.rows; ++row) {
     if (!is_finite(host[row])) throw row_error{row, "has a kernel value that overflows a float"};
   }
 
   const std::size_t room = space.available() - 1_KiB;
-  const std::size_t bytes = options.cache_bytes > 0 ? lesser(options.cache_bytes, room) : lesser(room / 2, 4_GiB);
+  const std::size_t bytes =
+      options.cache_bytes > 0 ? lesser(options.cache_bytes, room) : lesser(room / 2, 4_GiB);
   const index_t slots = lesser<index_t>(x.rows, greater<index_t>(2, static_cast<index_t>(bytes / row_bytes)));
   cache_ = {x.rows, static_cast<int>(slots)};
   values_ = {executor, slots * stride_};
@@ -150,27 +161,39 @@ q_matrix<Executor, Kernel>::q_matrix(const Executor& executor, const matrix_view
 }
 
 template <class Executor, class Kernel>
-void q_matrix<Executor, Kernel>::compute(const queue_type& queue, const int* ids, const int* slots, int count) {
+void q_matrix<Executor, Kernel>::compute(const queue_type& queue, const int* ids, const int* slots,
+                                         int count) {
   using namespace detail;
-  store_task task{{.count = static_cast<int>(size())}, {ids, 0, count}, values_.data(), false, {}, {stride_, slots}, signs_.data()};
-  if (columns_.size() > 0) return run_table(queue, {{reachable_->view()}, columns_.data()}, kernel_, job_of<Kernel>(queue, task));
+  store_task task{{.count = static_cast<int>(size())},
+                  {ids, 0, count},
+                  values_.data(),
+                  false,
+                  {},
+                  {stride_, slots},
+                  signs_.data()};
+  if (columns_.size() > 0)
+    return run_table(queue, {{reachable_.view()}, columns_.data()}, kernel_, job_of<Kernel>(queue, task));
   tile_operand operand = packed_.operand();
   if (format_.path == tile_path::sparse) {
     // The sparse engine can choose its rows, but not its vectors.
     std::swap(task.rows, task.vectors);
     std::swap(task.row_axis, task.vector_axis);
-    operand.source = {reachable_->view()};
+    operand.source = {reachable_.view()};
   }
-  const int most_splits = format_.path == tile_path::sparse ? 1 + task.vectors.count / 1024 : task.vectors.count;
-  run_tiles(queue, tile_inputs<Kernel>{kernel_, format_, operand, operand}, job_of<Kernel>(queue, task, most_splits));
+  const int most_splits =
+      format_.path == tile_path::sparse ? 1 + task.vectors.count / 1024 : task.vectors.count;
+  run_tiles(queue, tile_inputs<Kernel>{kernel_, format_, operand, operand},
+            job_of<Kernel>(queue, task, most_splits));
 }
 
 template <class Executor, class Kernel>
 q_rows q_matrix<Executor, Kernel>::rows_async(array_view<const int> ids) {
-  detail::require(ids.size() <= cache_rows(), "ids has ", ids.size(), " rows, but the cache holds ", cache_rows());
+  detail::require(ids.size() <= cache_rows(), "ids has ", ids.size(), " rows, but the cache holds ",
+                  cache_rows());
   const auto count = static_cast<int>(ids.size());
   for (int i = 0; i < count; ++i) {
-    if (ids.data()[i] < 0 || ids.data()[i] >= size()) throw invalid_argument{detail::concat("ids[", i, "] is not a row of Q")};
+    if (ids.data()[i] < 0 || ids.data()[i] >= size())
+      throw invalid_argument{detail::concat("ids[", i, "] is not a row of Q")};
   }
   host_lists_.resize(3 * ids.size());
   int* lists = host_lists_.data();
@@ -195,7 +218,8 @@ std::vector<float> q_matrix<Executor, Kernel>::copy_rows(array_view<const int> i
     const index_t count = detail::lesser(cache_rows(), ids.size() - first);
     rows_async({ids.data() + first, count});
     for (index_t i = 0; i < count; ++i) {
-      queue.copy(host.data() + (first + i) * size(), values_.data() + host_lists_[i] * stride_, size() * sizeof(float));
+      queue.copy(host.data() + (first + i) * size(), values_.data() + host_lists_[i] * stride_,
+                 size() * sizeof(float));
     }
   }
   queue.wait();

@@ -16,7 +16,8 @@ struct interval {
 inline double rescale(double value, const interval& observed, const interval& scaled) {
   if (value == observed.lower) return scaled.lower;
   if (value == observed.upper) return scaled.upper;
-  return scaled.lower + (scaled.upper - scaled.lower) * (value - observed.lower) / (observed.upper - observed.lower);
+  return scaled.lower +
+         (scaled.upper - scaled.lower) * (value - observed.lower) / (observed.upper - observed.lower);
 }
 
 struct scaling_ranges {
@@ -74,7 +75,8 @@ inline scaling_ranges load_ranges(const std::string& path) {
     next_line();
     block = words.word();
   }
-  if (block != "x") words.fail("expected the line 'x' of a range file, but found ", io::detail::in_quotes(block));
+  if (block != "x")
+    words.fail("expected the line 'x' of a range file, but found ", io::detail::in_quotes(block));
   ranges.scaled = next_interval();
   if (ranges.scaled.lower == ranges.scaled.upper) words.fail("the interval is empty");
   for (index_t previous = 0; words.next_line(); previous = ranges.features.back().index) {
@@ -88,7 +90,8 @@ inline scaling_ranges load_ranges(const std::string& path) {
 /// Replaces the file whole, or not at all.
 inline void save_ranges(const scaling_ranges& ranges, const std::string& path) {
   const auto line = [](const interval& ends) {
-    return detail::concat(detail::with_digits{ends.lower, 17}, ' ', detail::with_digits{ends.upper, 17}, '\n');
+    return detail::concat(detail::with_digits{ends.lower, 17}, ' ', detail::with_digits{ends.upper, 17},
+                          '\n');
   };
   std::string text;
   if (ranges.target) detail::append(text, "y\n", line(ranges.target->scaled), line(ranges.target->observed));

@@ -49,8 +49,9 @@ inline namespace GPUML_ABI {
 /// A model prepared on an executor. Copies share it, and every call is thread-safe.
 template <class Executor, class Kernel = any_kernel>
 class scorer {
-  static_assert(kernel_policy<Kernel>,
-                "gpuml: a kernel needs of_dot, of_squared_distance, or term and of_sum, for float and double");
+  static_assert(
+      kernel_policy<Kernel>,
+      "gpuml: a kernel needs of_dot, of_squared_distance, or term and of_sum, for float and double");
 
  public:
   /// Prepares and uploads the model, and waits. The model is not used afterwards.
@@ -59,7 +60,9 @@ class scorer {
   /// Scores any number of rows, on the host or the device, and waits.
   void predict(const matrix_view& rows, const outputs& out, const progress_callback& progress = {}) const;
 
-  void predict(const matrix_view& rows, const output_view& labels) const { predict(rows, outputs{.labels = labels}); }
+  void predict(const matrix_view& rows, const output_view& labels) const {
+    predict(rows, outputs{.labels = labels});
+  }
 
   [[nodiscard]] std::vector<double> predict(const matrix_view& rows) const {
     return collect(rows, &outputs::labels, 1);
@@ -92,7 +95,8 @@ class scorer {
  private:
   using queue_type = detail::queue_t<Executor>;
 
-  [[nodiscard]] std::vector<double> collect(const matrix_view& rows, output_view outputs::* which, index_t count) const {
+  [[nodiscard]] std::vector<double> collect(const matrix_view& rows, output_view outputs::* which,
+                                            index_t count) const {
     std::vector<double> values(rows.rows * count);
     outputs out;
     out.*which = values;
@@ -107,7 +111,8 @@ class scorer {
 
   [[nodiscard]] detail::row_job job_for(const matrix_view& rows, int units) const;
   [[nodiscard]] detail::row_job checked_job(const matrix_view& rows, const outputs& out) const;
-  void score_chunk(const queue_type& queue, const detail::chunk& piece, const outputs& out, detail::counter* fault) const;
+  void score_chunk(const queue_type& queue, const detail::chunk& piece, const outputs& out,
+                   detail::counter* fault) const;
 
   std::shared_ptr<const detail::prepared_model<Executor, Kernel>> model_;
   index_t decision_count_;

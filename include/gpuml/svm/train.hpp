@@ -16,26 +16,32 @@ trained<stored_kernel<Kernel>> train(const Executor& executor, const matrix_view
 
 /// Folds are stratified for classifiers. As many folds as rows, or more, leaves one row out at a time.
 template <class Executor, kernel_policy Kernel = any_kernel>
-validation cross_validate(const Executor& executor, const matrix_view& x, const label_view& y, const Kernel& kernel = {},
-                          const formulation& form = {}, index_t folds = 5, const train_options& options = {}) {
-  return detail::trainer<Executor, stored_kernel<Kernel>>{executor, x, y, {{kernel, form}}, options}.cross_validate(folds, true)[0];
+validation cross_validate(const Executor& executor, const matrix_view& x, const label_view& y,
+                          const Kernel& kernel = {}, const formulation& form = {}, index_t folds = 5,
+                          const train_options& options = {}) {
+  return detail::trainer<Executor, stored_kernel<Kernel>>{executor, x, y, {{kernel, form}}, options}
+      .cross_validate(folds, true)[0];
 }
 
-/// Cross-validates every point on the same folds, side by side. The points must have one SVM type and one type
-/// of kernel.
+/// Cross-validates every point on the same folds, side by side. The points must have one SVM type and one
+/// type of kernel.
 template <class Executor, kernel_policy Kernel = any_kernel>
 grid_result grid_search(const Executor& executor, const matrix_view& x, const label_view& y,
-                        const std::vector<grid_point<Kernel>>& points, index_t folds = 5, const train_options& options = {}) {
+                        const std::vector<grid_point<Kernel>>& points, index_t folds = 5,
+                        const train_options& options = {}) {
   detail::require(!points.empty(), "the grid has no points");
   std::vector<grid_point<stored_kernel<Kernel>>> stored;
   stored.reserve(points.size());
   for (const grid_point<Kernel>& point : points) stored.push_back({point.kernel, point.formulation});
-  grid_result result{detail::trainer<Executor, stored_kernel<Kernel>>{executor, x, y, stored, options}.cross_validate(folds, false)};
+  grid_result result{
+      detail::trainer<Executor, stored_kernel<Kernel>>{executor, x, y, stored, options}.cross_validate(
+          folds, false)};
   const auto merit = [&](index_t i) {
     const agreement& score = result.points[i].score;
     return is_regression(points[0].formulation.type) ? -score.mean_squared_error() : score.accuracy();
   };
-  for (index_t i = 1; i < std::ssize(points); ++i) result.best = merit(i) > merit(result.best) ? i : result.best;
+  for (index_t i = 1; i < std::ssize(points); ++i)
+    result.best = merit(i) > merit(result.best) ? i : result.best;
   return result;
 }
 

@@ -7,6 +7,9 @@
 
 namespace gpuml::detail {
 
+/// Asks for a queue that is independent of the executor's own. What it uses must be ready beforehand.
+struct side_queue {};
+
 /// The lanes that share one item of `for_each_group`: on the CPU, just one.
 using single_lane = solo_team;
 
@@ -15,7 +18,10 @@ class cpu_queue {
   static constexpr bool is_gpu = false;
 
   explicit cpu_queue(thread_pool& threads) : threads_(&threads) {}
-  explicit cpu_queue(const cpu& executor, const void* /*stream*/ = nullptr) : cpu_queue(state_of(executor).threads()) {}
+  explicit cpu_queue(const cpu& executor, const void* /*stream*/ = nullptr)
+      : cpu_queue(state_of(executor).threads()) {}
+
+  cpu_queue(const cpu& executor, side_queue /*tag*/) : cpu_queue(executor) {}
 
   [[nodiscard]] thread_pool& threads() const { return *threads_; }
 
@@ -47,7 +53,9 @@ class cpu_queue {
   /// Calls `body(i, team)` for each i below `count`.
   template <class Body>
   void for_each_team(index_t count, const Body& body) const {
-    threads_->run(count, [&](index_t i) { vectorised([&](auto /*simd*/) GPUML_ALWAYS_INLINE { body(i, solo_team{}); }); });
+    threads_->run(count, [&](index_t i) {
+      vectorised([&](auto /*simd*/) GPUML_ALWAYS_INLINE { body(i, solo_team{}); });
+    });
   }
 
   /// Queues a copy between the host and the executor. The host's array may be reused at once if it is the
@@ -61,6 +69,7 @@ class cpu_queue {
   }
 
   static void wait() {}
+  [[nodiscard]] static bool is_idle() { return true; }
 
  private:
   static constexpr index_t operations_per_task = 32768;

@@ -13,7 +13,8 @@ namespace gpuml::detail {
 inline void check(cudaError_t result, const char* what) {
   if (result == cudaSuccess) return;
   cudaGetLastError();
-  throw cuda_error{static_cast<int>(result), concat("CUDA failed to ", what, ": ", cudaGetErrorString(result))};
+  throw cuda_error{static_cast<int>(result),
+                   concat("CUDA failed to ", what, ": ", cudaGetErrorString(result))};
 }
 
 template <class Handle, cudaError_t (*Destroy)(Handle)>

@@ -18,13 +18,14 @@ GPUML_INLINE index_t row_length(const matrix_view& shape) {
 inline void gather_offsets(const matrix_view& host, const int* ids, index_t count, index_t* offsets) {
   optimised([&]() GPUML_ALWAYS_INLINE {
     offsets[0] = 0;
-    for (index_t i = 0; i < count; ++i) offsets[i + 1] = offsets[i] + csr_offset(host, ids[i] + 1) - csr_offset(host, ids[i]);
+    for (index_t i = 0; i < count; ++i)
+      offsets[i + 1] = offsets[i] + csr_offset(host, ids[i] + 1) - csr_offset(host, ids[i]);
   });
 }
 
 /// Writes the rows `ids` row-major and without gaps. CSR needs the gathered offsets, and writes indices too.
-inline void gather_rows(thread_pool& threads, const matrix_view& host, const int* ids, index_t count, void* values,
-                        const index_t* offsets = nullptr, std::int32_t* indices = nullptr) {
+inline void gather_rows(thread_pool& threads, const matrix_view& host, const int* ids, index_t count,
+                        void* values, const index_t* offsets = nullptr, std::int32_t* indices = nullptr) {
   const bool sparse = host.layout == layout::csr;
   const index_t size = size_of(host.type);
   const index_t length = row_length(host);
@@ -32,16 +33,19 @@ inline void gather_rows(thread_pool& threads, const matrix_view& host, const int
   if (elements == 0) return;
   const index_t grain = ceil_div(count * 32768, elements);
   threads.run(ceil_div(count, grain), [&](index_t task) {
-    optimised([&, from = static_cast<const char*>(host.values), to = static_cast<char*>(values)]() GPUML_ALWAYS_INLINE {
+    optimised([&, from = static_cast<const char*>(host.values),
+               to = static_cast<char*>(values)]() GPUML_ALWAYS_INLINE {
       for (index_t i = task * grain; i < lesser(count, (task + 1) * grain); ++i) {
         const index_t first = sparse ? csr_offset(host, ids[i]) - host.first_entry : ids[i] * host.row_stride;
         if (sparse) {
           std::memcpy(to + offsets[i] * size, from + first * size, (offsets[i + 1] - offsets[i]) * size);
-          std::memcpy(indices + offsets[i], host.indices + first, (offsets[i + 1] - offsets[i]) * sizeof(std::int32_t));
+          std::memcpy(indices + offsets[i], host.indices + first,
+                      (offsets[i + 1] - offsets[i]) * sizeof(std::int32_t));
         } else if (host.column_stride == 1) {
           std::memcpy(to + i * length * size, from + first * size, length * size);
         } else {
-          for (index_t j = 0; j < length; ++j) std::memcpy(to + (i * length + j) * size, from + (first + j * host.column_stride) * size, size);
+          for (index_t j = 0; j < length; ++j)
+            std::memcpy(to + (i * length + j) * size, from + (first + j * host.column_stride) * size, size);
         }
       }
     });
@@ -65,14 +69,19 @@ any_matrix filled_like(const matrix_view& shape, index_t rows, const Fill& fill)
 inline any_matrix take_rows(thread_pool& threads, const matrix_view& host, const std::vector<int>& ids) {
   const index_t count = std::ssize(ids);
   if (host.layout != layout::csr) {
-    return filled_like(host, count, [&](void* values) { gather_rows(threads, host, ids.data(), count, values); });
+    return filled_like(host, count,
+                       [&](void* values) { gather_rows(threads, host, ids.data(), count, values); });
   }
   const auto sparse = [&]<class T>(T /*type*/) -> any_matrix {
-    csr_matrix<T> taken{.rows = count, .columns = host.columns, .offsets = std::vector<index_t>(count + 1), .first_index = host.first_index};
+    csr_matrix<T> taken{.rows = count,
+                        .columns = host.columns,
+                        .offsets = std::vector<index_t>(count + 1),
+                        .first_index = host.first_index};
     gather_offsets(host, ids.data(), count, taken.offsets.data());
     taken.indices.resize(taken.offsets.back());
     taken.values.resize(taken.offsets.back());
-    gather_rows(threads, host, ids.data(), count, taken.values.data(), taken.offsets.data(), taken.indices.data());
+    gather_rows(threads, host, ids.data(), count, taken.values.data(), taken.offsets.data(),
+                taken.indices.data());
     return taken;
   };
   return host.type == element_type::f32 ? sparse(float{}) : sparse(double{});

@@ -82,6 +82,19 @@ class gpu_queue {
         properties_(state_of(executor).properties()),
         stream_(stream != nullptr ? stream : executor.stream()) {}
 
+  gpu_queue(const gpu& executor, side_queue /*tag*/) : gpu_queue(executor) {
+    own_stream_ = make_stream(cudaStreamNonBlocking);
+    stream_ = own_stream_.get();
+  }
+
+  gpu_queue(const gpu_queue&) = delete;
+  gpu_queue& operator=(const gpu_queue&) = delete;
+
+  /// Memory is freed in the order of the executor's stream, which knows nothing of a side queue's work.
+  ~gpu_queue() {
+    if (own_stream_) cudaStreamSynchronize(stream_);
+  }
+
   [[nodiscard]] cudaStream_t stream() const { return stream_; }
   [[nodiscard]] const device_properties& properties() const { return properties_; }
 
@@ -95,7 +108,8 @@ class gpu_queue {
   void launch(void (*kernel)(Parameters...), launch_shape shape,
               const std::type_identity_t<Parameters>&... arguments) const {
     if (shape.blocks == 0) return;
-    require(shape.blocks <= std::numeric_limits<int>::max(), "a launch of ", shape.blocks, " blocks is too large");
+    require(shape.blocks <= std::numeric_limits<int>::max(), "a launch of ", shape.blocks,
+            " blocks is too large");
     const auto* entry = reinterpret_cast<const void*>(kernel);
     if (shape.shared_bytes > 36_KiB) {
       check(cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
@@ -134,10 +148,17 @@ class gpu_queue {
 
   void wait() const { check(cudaStreamSynchronize(stream_), "run the queued work"); }
 
+  [[nodiscard]] bool is_idle() const {
+    const cudaError_t state = cudaStreamQuery(stream_);
+    if (state != cudaErrorNotReady) check(state, "run the queued work");
+    return state == cudaSuccess;
+  }
+
  private:
   device_scope scope_;
   device_properties properties_;
   cudaStream_t stream_;
+  owned_stream own_stream_;
 };
 
 }  // namespace GPUML_ABI

@@ -36,8 +36,8 @@ GPUML_DETAIL_OPTIMISE __attribute__((target("avx2,fma,popcnt"))) void run_avx2(c
 }
 
 template <class Body>
-GPUML_DETAIL_OPTIMISE __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,fma,popcnt"))) void run_avx512(
-    const Body& body) {
+GPUML_DETAIL_OPTIMISE __attribute__((target("avx512f,avx512dq,avx512vl,avx512bw,fma,popcnt"))) void
+run_avx512(const Body& body) {
   body(simd_width<64>{});
 }
 

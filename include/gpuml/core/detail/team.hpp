@@ -69,7 +69,8 @@ struct block_team {
   GPUML_DEVICE int number(bool flag, int& next) const {
     const unsigned flags = __ballot_sync(~0U, flag);
     const int count = across_warps(__popc(flags), 0);
-    const int mine = next + warp_sum(lane % 32 < lane / 32 ? count : 0) + __popc(flags & ((1U << lane % 32) - 1));
+    const int mine =
+        next + warp_sum(lane % 32 < lane / 32 ? count : 0) + __popc(flags & ((1U << lane % 32) - 1));
     next += warp_sum(count);
     return mine;
   }

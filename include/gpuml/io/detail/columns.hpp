@@ -14,7 +14,8 @@ inline std::string lower_case(std::string text) {
 /// Whether a header would call the label column this.
 inline bool is_label_name(const std::string& name, const read_options& options) {
   const std::string lower = lower_case(name);
-  if (!options.label.empty() && !to_number<double>(options.label) && lower == lower_case(options.label)) return true;
+  if (!options.label.empty() && !to_number<double>(options.label) && lower == lower_case(options.label))
+    return true;
   return lower == "label" || lower == "target" || lower == "class" || lower == "y";
 }
 
@@ -22,7 +23,9 @@ class column_roles {
  public:
   /// `names` is empty for a table without a header.
   column_roles(std::string path, std::vector<std::string> names, index_t width, const read_options& options)
-      : path_(std::move(path)), names_(std::move(names)), width_(width),
+      : path_(std::move(path)),
+        names_(std::move(names)),
+        width_(width),
         // pandas and R write row numbers under an empty name.
         first_(names_.size() > 1 && names_[0].empty() ? 1 : 0) {
     for (const std::string& name : options.columns) features_.push_back(find(name));
@@ -78,9 +81,10 @@ class column_roles {
     }
     if (only_features || width == 0) return -1;
     if (names_.empty() && options.features.value_or(width - 1) == width - 1) return 0;
-    throw parse_error{path_, concat("it is not clear which of its ", width, " columns is the label",
-                                    options.features ? concat(" (the model has ", *options.features, " features)") : "",
-                                    "; give its name or number, or 'none', as the label option")};
+    throw parse_error{
+        path_, concat("it is not clear which of its ", width, " columns is the label",
+                      options.features ? concat(" (the model has ", *options.features, " features)") : "",
+                      "; give its name or number, or 'none', as the label option")};
   }
 
   std::string path_;

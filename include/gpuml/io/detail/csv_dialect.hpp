@@ -21,7 +21,8 @@ class csv_sniffer {
     while (input.lines().size() < sample_bytes && input.read_more()) {
     }
     dialect_.delimiter = options.delimiter;
-    if (const std::string_view start = input.lines(); start.starts_with("sep=") && start.size() > 5 && ends_line(start[5])) {
+    if (const std::string_view start = input.lines();
+        start.starts_with("sep=") && start.size() > 5 && ends_line(start[5])) {
       if (options.delimiter == 0) dialect_.delimiter = start[4];
       input.consume(start.find('\n') + 1, 1);
     }
@@ -34,7 +35,8 @@ class csv_sniffer {
     records_ = sample(dialect_.delimiter);
     dialect_.width = usual_width(records_).first;
     const std::size_t first_data = skip_preamble();
-    dialect_.decimal_mark = options_.decimal_mark != 0 ? options_.decimal_mark : find_decimal_mark(first_data);
+    dialect_.decimal_mark =
+        options_.decimal_mark != 0 ? options_.decimal_mark : find_decimal_mark(first_data);
     const char* end = first_data == 0 ? text_.data() : records_[first_data - 1].end;
     const std::string_view preamble = text_.substr(0, end - text_.data());
     input_.consume(preamble.size(), count_of(preamble, '\n'));
@@ -51,7 +53,9 @@ class csv_sniffer {
   };
 
   static bool ends_line(char c) { return c == '\r' || c == '\n'; }
-  static bool is_numeric(const std::string& field) { return field_number(field, '.') || field_number(field, ','); }
+  static bool is_numeric(const std::string& field) {
+    return field_number(field, '.') || field_number(field, ',');
+  }
 
   static index_t numeric_fields(const record& row) {
     index_t count = 0;
@@ -62,7 +66,8 @@ class csv_sniffer {
   [[nodiscard]] std::vector<record> sample(char delimiter) const {
     std::vector<record> records;
     const char* last = text_.data() + text_.size();
-    for (const char* at = text_.data(); at != last && (records.size() < 4 || at < text_.data() + sample_bytes / 4);) {
+    for (const char* at = text_.data();
+         at != last && (records.size() < 4 || at < text_.data() + sample_bytes / 4);) {
       if (*skip_blanks(at) == '#') {
         while (*at++ != '\n') {
         }
@@ -135,7 +140,8 @@ class csv_sniffer {
         break;
       }
       if (full && !header && counts_from_zero(row)) {
-        throw_at(input_, text_, {row.start, "this line could be data or a header of column numbers; set the header option"});
+        throw_at(input_, text_,
+                 {row.start, "this line could be data or a header of column numbers; set the header option"});
       }
       if (has_numbers && (full || is_numeric(row.fields[0]))) break;
       // A header that is one name short is kept, so that the mismatch is reported.
@@ -166,7 +172,8 @@ class csv_sniffer {
     }
     if (doubtful == nullptr) return '.';
     if (dialect_.delimiter == ';') return ',';
-    throw_at(input_, text_, {doubtful->start, "a comma here could mark decimals or thousands; set the decimal mark option"});
+    throw_at(input_, text_,
+             {doubtful->start, "a comma here could mark decimals or thousands; set the decimal mark option"});
   }
 
   text_input& input_;

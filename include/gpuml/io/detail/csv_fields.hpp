@@ -47,7 +47,8 @@ inline const char* read_field(const char* at, const char* last, char delimiter, 
 }
 
 /// Reads one record, and returns the start of the next.
-inline const char* read_record(const char* at, const char* last, char delimiter, std::vector<std::string>& fields) {
+inline const char* read_record(const char* at, const char* last, char delimiter,
+                               std::vector<std::string>& fields) {
   fields.clear();
   do {
     at = read_field(at, last, delimiter, fields.emplace_back());

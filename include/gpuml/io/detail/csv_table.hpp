@@ -24,7 +24,8 @@ class csv_table {
     if (input.lines().empty()) return false;
     std::vector<std::string_view> texts;
     while ((texts = split_records(input.lines(), dialect_.delimiter)).empty()) {
-      if (!input.read_more()) throw parse_error{input.path(), input.line(), 1, "a quote in this record is never closed"};
+      if (!input.read_more())
+        throw parse_error{input.path(), input.line(), 1, "a quote in this record is never closed"};
     }
     parse_pieces(threads, input, texts, pieces_,
                  [&](piece& out, std::string_view text, index_t lines) { parse(out, text, lines); });
@@ -49,18 +50,19 @@ class csv_table {
     T* values = out.values.reserve(rows * features);
     double* labels = out.labels.reserve(rows);
     std::vector<double> storage(dialect_.width);
-    optimised([&, first = text.data(), last = text.data() + text.size(), record = storage.data(), used = used_.data(),
-               sources = roles_.features().data(), label = roles_.label()]() GPUML_ALWAYS_INLINE {
-      for (const char* at = first; at != last;) {
-        if (const char* next = skip_empty_record(at)) {
-          at = next;
-          continue;
-        }
-        at = parse_record(at, last, used, record);
-        for (index_t i = 0; i < features; ++i) *values++ = static_cast<T>(record[sources[i]]);
-        *labels++ = label >= 0 ? record[label] : 0;
-      }
-    });
+    optimised([&, first = text.data(), last = text.data() + text.size(), record = storage.data(),
+               used = used_.data(), sources = roles_.features().data(), label = roles_.label()]()
+                  GPUML_ALWAYS_INLINE {
+                    for (const char* at = first; at != last;) {
+                      if (const char* next = skip_empty_record(at)) {
+                        at = next;
+                        continue;
+                      }
+                      at = parse_record(at, last, used, record);
+                      for (index_t i = 0; i < features; ++i) *values++ = static_cast<T>(record[sources[i]]);
+                      *labels++ = label >= 0 ? record[label] : 0;
+                    }
+                  });
     out.values.end_at(values);
     out.labels.end_at(labels);
   }
@@ -70,13 +72,15 @@ class csv_table {
     if (*skip_blanks(at) == '#' && (*at != '#' || at[1] < 'A' || at[1] > 'Z' || !is_spreadsheet_error(at))) {
       while (*at != '\n') ++at;
     }
-    while (is_blank(*at) || *at == dialect_.delimiter || (*at == '"' && at[1] == '"')) at += *at == '"' ? 2 : 1;
+    while (is_blank(*at) || *at == dialect_.delimiter || (*at == '"' && at[1] == '"'))
+      at += *at == '"' ? 2 : 1;
     return *at == '\n' ? at + 1 : nullptr;
   }
 
   /// A cell such as #N/A starts a broken record, not a comment.
   static bool is_spreadsheet_error(const char* at) {
-    for (const std::string_view error : {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
+    for (const std::string_view error :
+         {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"}) {
       std::size_t matched = 0;
       while (matched < error.size() && at[matched] == error[matched]) ++matched;
       if (matched == error.size()) return true;
@@ -84,16 +88,20 @@ class csv_table {
     return false;
   }
 
-  GPUML_ALWAYS_INLINE const char* parse_record(const char* at, const char* last, const char* used, double* record) const {
+  GPUML_ALWAYS_INLINE const char* parse_record(const char* at, const char* last, const char* used,
+                                               double* record) const {
     const char delimiter = dialect_.delimiter;
     const char mark = dialect_.decimal_mark;
     for (index_t column = 0; column < dialect_.width; ++column) {
       if (column > 0 && *at++ == '\n') fail_width(at - 1, concat(column));
       const char* start = skip_padding(at, delimiter);
       const char* end = nullptr;
-      if (mark != delimiter) end = mark == '.' ? parse_real(start, last, record[column]) : parse_plain_real(start, mark, record[column]);
+      if (mark != delimiter)
+        end = mark == '.' ? parse_real(start, last, record[column])
+                          : parse_plain_real(start, mark, record[column]);
       if (end != nullptr) end = skip_padding(end, delimiter);
-      const bool plain = end != nullptr && (*end == delimiter || *end == '\n') && is_finite(static_cast<T>(record[column]));
+      const bool plain =
+          end != nullptr && (*end == delimiter || *end == '\n') && is_finite(static_cast<T>(record[column]));
       at = plain ? end : parse_odd_field(start, last, column, used[column] != 0, record[column]);
     }
     while (is_blank(*at) || *at == delimiter || (*at == '"' && at[1] == '"')) at += *at == '"' ? 2 : 1;
@@ -101,16 +109,18 @@ class csv_table {
     return at + 1;
   }
 
-  const char* parse_odd_field(const char* at, const char* last, index_t column, bool used, double& value) const {
+  const char* parse_odd_field(const char* at, const char* last, index_t column, bool used,
+                              double& value) const {
     std::string text;
     const char* end = read_field(at, last, dialect_.delimiter, text);
     if (!used) return end;
     value = field_number(text, dialect_.decimal_mark).value_or(not_a_number());
     if (is_finite(static_cast<T>(value))) return end;
     const bool other_mark = text.find(dialect_.decimal_mark == '.' ? ',' : '.') != std::string::npos;
-    throw text_fault{at, concat("expected a finite number in ", roles_.describe(column), ", but found ",
-                                text.empty() ? "nothing" : in_quotes(text),
-                                other_mark ? concat(" (the decimal mark is '", dialect_.decimal_mark, "')") : "")};
+    throw text_fault{
+        at, concat("expected a finite number in ", roles_.describe(column), ", but found ",
+                   text.empty() ? "nothing" : in_quotes(text),
+                   other_mark ? concat(" (the decimal mark is '", dialect_.decimal_mark, "')") : "")};
   }
 
   [[noreturn]] void fail_width(const char* at, const std::string& found) const {

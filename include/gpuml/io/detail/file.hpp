@@ -44,8 +44,9 @@ class descriptor {
 /// A file or a pipe, read from start to end.
 class input_file {
  public:
-  explicit input_file(std::string path) : path_(std::move(path)), file_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
-    struct stat status {};
+  explicit input_file(std::string path)
+      : path_(std::move(path)), file_(::open(path_.c_str(), O_RDONLY | O_CLOEXEC)) {
+    struct stat status{};
     if (!file_ || ::fstat(file_.get(), &status) != 0) throw_errno("open", path_);
     size_ = S_ISREG(status.st_mode) ? status.st_size : -1;
   }

@@ -15,7 +15,8 @@ class libsvm_piece {
   void parse(std::string_view text, index_t lines, index_t leading, const char* leading_name) {
     const index_t items = count_of(text, ':');
     const auto size = static_cast<index_t>(text.size());
-    cursor out{numbers_.reserve(lesser(lines * leading, size)), indices_.reserve(items), values_.reserve(items)};
+    cursor out{numbers_.reserve(lesser(lines * leading, size)), indices_.reserve(items),
+               values_.reserve(items)};
     index_t* ends = ends_.reserve(lines);
     optimised([&, at = text.data(), last = text.data() + size]() GPUML_ALWAYS_INLINE {
       cursor local = out;
@@ -43,9 +44,10 @@ class libsvm_piece {
     indices_.append_to(matrix.indices);
     values_.append_to(matrix.values);
     ends_.append_to(matrix.offsets);
-    optimised([base, ends = matrix.offsets.data() + matrix.rows + 1, count = ends_.size()]() GPUML_ALWAYS_INLINE {
-      for (index_t i = 0; i < count; ++i) ends[i] += base;
-    });
+    optimised([base, ends = matrix.offsets.data() + matrix.rows + 1, count = ends_.size()]()
+                  GPUML_ALWAYS_INLINE {
+                    for (index_t i = 0; i < count; ++i) ends[i] += base;
+                  });
     matrix.rows += ends_.size();
     matrix.columns = greater(matrix.columns, columns_);
   }
@@ -65,8 +67,9 @@ class libsvm_piece {
     const char* end = at;
     while (!ends_token(*end)) ++end;
     const std::string_view token{at, static_cast<std::size_t>(end - at)};
-    throw text_fault{at, concat("expected ", expected, name, ", but found ", token.empty() ? "nothing" : in_quotes(token),
-                                token.find(',') != std::string_view::npos ? " (this format has no commas)" : "")};
+    throw text_fault{
+        at, concat("expected ", expected, name, ", but found ", token.empty() ? "nothing" : in_quotes(token),
+                   token.find(',') != std::string_view::npos ? " (this format has no commas)" : "")};
   }
 
   GPUML_ALWAYS_INLINE static const char* parse_leading(const char* at, const char* last, index_t count,
@@ -96,7 +99,8 @@ class libsvm_piece {
       if (index <= previous) fail(item, "an index above the one before it");
       double value = 0;
       const char* end = parse_real(++at, last, value);
-      if (end == nullptr || !ends_token(*end) || !is_finite(static_cast<T>(value))) fail(at, "a finite number");
+      if (end == nullptr || !ends_token(*end) || !is_finite(static_cast<T>(value)))
+        fail(at, "a finite number");
       *out.index++ = static_cast<std::int32_t>(index);
       *out.value++ = static_cast<T>(value);
       previous = index;
@@ -120,7 +124,8 @@ class libsvm_lines {
       : leading_(leading), leading_name_(leading_name) {}
 
   /// Appends the next block's rows, with each index as its column. Returns false at the end of the file.
-  bool read_block(thread_pool& threads, text_input& input, csr_matrix<T>& matrix, std::vector<double>& numbers) {
+  bool read_block(thread_pool& threads, text_input& input, csr_matrix<T>& matrix,
+                  std::vector<double>& numbers) {
     if (input.lines().empty()) return false;
     parse_pieces(threads, input, split_lines(input.lines()), pieces_,
                  [&](libsvm_piece<T>& piece, std::string_view text, index_t lines) {
@@ -138,12 +143,13 @@ class libsvm_lines {
       reserve_for_file(matrix.indices, input);
       reserve_for_file(matrix.values, input);
     }
-    matrix.first_index = optimised([indices = matrix.indices.data(), count = matrix.indices.size()]() GPUML_ALWAYS_INLINE {
-      std::int32_t least = 1;
-      for (std::size_t i = 0; i < count; ++i) least = lesser(least, indices[i]);
-      for (std::size_t i = 0; i < count; ++i) indices[i] -= least;
-      return least;
-    });
+    matrix.first_index =
+        optimised([indices = matrix.indices.data(), count = matrix.indices.size()]() GPUML_ALWAYS_INLINE {
+          std::int32_t least = 1;
+          for (std::size_t i = 0; i < count; ++i) least = lesser(least, indices[i]);
+          for (std::size_t i = 0; i < count; ++i) indices[i] -= least;
+          return least;
+        });
     matrix.columns = greater<index_t>(0, matrix.columns - matrix.first_index);
     return matrix;
   }

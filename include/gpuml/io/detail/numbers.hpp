@@ -29,7 +29,8 @@ inline const char* parse_any_real(const char* first, const char* last, double& v
   if (problem == std::errc::result_out_of_range) {
     const std::string_view text{first, static_cast<std::size_t>(end - first)};
     const std::size_t exponent = text.find_first_of("eE");
-    const bool tiny = exponent == std::string_view::npos ? text.find_first_of("123456789") > text.find('.') : text[exponent + 1] == '-';
+    const bool tiny = exponent == std::string_view::npos ? text.find_first_of("123456789") > text.find('.')
+                                                         : text[exponent + 1] == '-';
     value = tiny ? 0 : infinity();
   }
   return end;
@@ -53,7 +54,8 @@ GPUML_ALWAYS_INLINE inline const char* parse_plain_real(const char* at, char mar
     decimals = at - first;
     count += decimals;
   }
-  if (count == 0 || count > 19 || digits > std::uint64_t{1} << 53U || *at == 'e' || *at == 'E') return nullptr;
+  if (count == 0 || count > 19 || digits > std::uint64_t{1} << 53U || *at == 'e' || *at == 'E')
+    return nullptr;
   const double magnitude = static_cast<double>(static_cast<index_t>(digits)) / powers[decimals];
   value = negative ? -magnitude : magnitude;
   return at;
@@ -69,12 +71,12 @@ GPUML_ALWAYS_INLINE inline const char* parse_real(const char* at, const char* la
 template <class T>
 std::optional<T> to_number(std::string_view text) {
   T value{};
-  const char* last = text.data() + text.size();
+  const char* last = text.end();
   if constexpr (std::is_floating_point_v<T>) {
-    if (!text.empty() && parse_any_real(text.data(), last, value) == last) return value;
+    if (!text.empty() && parse_any_real(text.begin(), last, value) == last) return value;
   } else {
     if (text.size() > 1 && text[0] == '+' && text[1] != '-') text.remove_prefix(1);
-    const auto [end, problem] = std::from_chars(text.data(), last, value);
+    const auto [end, problem] = std::from_chars(text.begin(), last, value);
     if (problem == std::errc{} && end == last) return value;
   }
   return std::nullopt;

@@ -60,7 +60,8 @@ void reserve_for_file(std::vector<T>& whole, const text_input& input) {
   if (input.file_size() <= input.bytes_read() + 16) return;
   const double expected = static_cast<double>(whole.size()) * static_cast<double>(input.file_size()) /
                           static_cast<double>(input.bytes_read());
-  if (expected > static_cast<double>(whole.capacity())) whole.reserve(static_cast<std::size_t>(1.1 * expected));
+  if (expected > static_cast<double>(whole.capacity()))
+    whole.reserve(static_cast<std::size_t>(1.1 * expected));
 }
 
 inline constexpr std::size_t piece_bytes = 128_KiB;

@@ -43,7 +43,8 @@ class text_input {
   /// Adds another block to the unconsumed text. Returns false at the end of the file.
   bool read_more() {
     if (ended_) return false;
-    if (end_ - begin_ > max_line_bytes) throw parse_error{path(), line_, 1, "the line is longer than the limit of 256 MiB"};
+    if (end_ - begin_ > max_line_bytes)
+      throw parse_error{path(), line_, 1, "the line is longer than the limit of 256 MiB"};
     make_room(2 * block_bytes_ + 16);
     const index_t count = utf16_ ? read_utf16() : read_utf8();
     bytes_read_ += count;
@@ -71,10 +72,13 @@ class text_input {
   void detect_encoding() {
     using namespace std::string_view_literals;
     const auto starts = [&](std::string_view prefix) { return pending_.starts_with(prefix); };
-    for (const std::string_view magic : {"\x1f\x8b"sv, "\xfd\x37zXZ"sv, "\x28\xb5\x2f\xfd"sv, "PK\x03\x04"sv, "BZh9"sv}) {
-      if (starts(magic)) throw parse_error{path(), "the file is compressed or a workbook; unpack it, or save it as text"};
+    for (const std::string_view magic :
+         {"\x1f\x8b"sv, "\xfd\x37zXZ"sv, "\x28\xb5\x2f\xfd"sv, "PK\x03\x04"sv, "BZh9"sv}) {
+      if (starts(magic))
+        throw parse_error{path(), "the file is compressed or a workbook; unpack it, or save it as text"};
     }
-    if (starts("\xff\xfe\0\0"sv) || starts("\0\0\xfe\xff"sv)) throw parse_error{path(), "UTF-32 is not supported; save it as UTF-8"};
+    if (starts("\xff\xfe\0\0"sv) || starts("\0\0\xfe\xff"sv))
+      throw parse_error{path(), "UTF-32 is not supported; save it as UTF-8"};
     const bool marked = starts("\xff\xfe") || starts("\xfe\xff");
     utf16_ = marked || (pending_.size() >= 2 && (pending_[0] == 0) != (pending_[1] == 0));
     big_endian_ = starts("\xfe\xff") || starts("\0"sv);
@@ -124,7 +128,8 @@ class text_input {
       used += pair ? 4 : 2;
       put_utf8(code);
     }
-    if (count < block_bytes_ && used != size) throw parse_error{path(), "the file ends in the middle of a UTF-16 character"};
+    if (count < block_bytes_ && used != size)
+      throw parse_error{path(), "the file ends in the middle of a UTF-16 character"};
     pending_ = pending_.substr(used, size - used);
     return count;
   }
@@ -132,7 +137,8 @@ class text_input {
   void put_utf8(unsigned code) {
     const unsigned trailing = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
     buffer_[end_++] = static_cast<char>(trailing == 0 ? code : 0xff80U >> trailing | code >> 6 * trailing);
-    for (unsigned i = trailing; i-- > 0;) buffer_[end_++] = static_cast<char>(0x80U | (code >> 6 * i & 0x3fU));
+    for (unsigned i = trailing; i-- > 0;)
+      buffer_[end_++] = static_cast<char>(0x80U | (code >> 6 * i & 0x3fU));
   }
 
   /// Turns a carriage return that ends a line by itself into '\n', and notes where the last whole line ends.
@@ -143,7 +149,8 @@ class text_input {
       text[end_++] = '\n';
     }
     const index_t last = greater(scanned_, end_ - 1);
-    for (char* at = text + scanned_; (at = static_cast<char*>(std::memchr(at, '\r', text + last - at))) != nullptr; ++at) {
+    for (char* at = text + scanned_;
+         (at = static_cast<char*>(std::memchr(at, '\r', text + last - at))) != nullptr; ++at) {
       if (at[1] != '\n' && at[1] != '\r') *at = '\n';
     }
     if (const void* newline = ::memrchr(text + scanned_, '\n', end_ - scanned_)) {

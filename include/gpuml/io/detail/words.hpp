@@ -22,7 +22,9 @@ class word_lines {
     return false;
   }
 
-  [[nodiscard]] bool at_line_end() const { return line_.find_first_not_of(blanks, next_) == std::string_view::npos; }
+  [[nodiscard]] bool at_line_end() const {
+    return line_.find_first_not_of(blanks, next_) == std::string_view::npos;
+  }
 
   std::string_view word() {
     word_ = lesser(line_.find_first_not_of(blanks, next_), line_.size());

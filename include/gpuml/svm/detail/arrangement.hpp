@@ -71,7 +71,8 @@ template <class Kernel>
 csr_matrix<double> weight_vectors(const basic_model<Kernel>& model, const csr_matrix<double>& vectors) {
   const index_t classes = model.class_count();
   std::vector<index_t> class_start{0};
-  for (const index_t size : is_classifier(model.type) ? model.class_sizes : std::vector<index_t>{vectors.rows, 0}) {
+  for (const index_t size :
+       is_classifier(model.type) ? model.class_sizes : std::vector<index_t>{vectors.rows, 0}) {
     class_start.push_back(class_start.back() + size);
   }
 
@@ -124,7 +125,7 @@ arrangement arrange(const cpu_queue& host, const basic_model<Kernel>& model) {
   validate(model);
   const matrix_view vectors = model.support_vectors;
   const census totals = census_of_vectors(host, vectors);
-  
+
   arrangement out;
   out.features = vectors.columns;
   out.collapsed = is_linear(model.kernel) || vectors.rows == 0 || model.decision_count() == 0;

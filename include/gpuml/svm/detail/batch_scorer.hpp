@@ -43,11 +43,12 @@ struct batch_scorer {
   /// Scratch for any batch of up to `rows` rows of `units` units.
   batch_scratch take_scratch(arena& space, index_t rows, int units) const {
     const index_t grouped = rows * model.table.groups;
-    return {.packed = tile_operand::take(space, units, rows),
-            .sums = space.take<double>(lesser(grouped * max_splits(), grouped + busy_rows) * model.table.columns),
-            .decisions = space.take<double>(rows * decision_scratch(model.rule)),
-            .states = space.take<std::uint8_t>(rows),
-            .unsettled = {space.take<int>(rows), space.take<counter>(1)}};
+    return {
+        .packed = tile_operand::take(space, units, rows),
+        .sums = space.take<double>(lesser(grouped * max_splits(), grouped + busy_rows) * model.table.columns),
+        .decisions = space.take<double>(rows * decision_scratch(model.rule)),
+        .states = space.take<std::uint8_t>(rows),
+        .unsettled = {space.take<int>(rows), space.take<counter>(1)}};
   }
 
   [[nodiscard]] std::size_t scratch_bytes(index_t rows, int units) const {
@@ -61,7 +62,8 @@ struct batch_scorer {
   [[nodiscard]] bool is_small(const Queue& /*queue*/, index_t rows) const {
     const matrix_view& vectors = model.vectors;
     if (vectors.layout != layout::dense) return false;
-    return Queue::is_gpu ? rows <= 512 && rows * vectors.rows * (vectors.columns + 24) <= index_t{1} << 25 : rows <= 2;
+    return Queue::is_gpu ? rows <= 512 && rows * vectors.rows * (vectors.columns + 24) <= index_t{1} << 25
+                         : rows <= 2;
   }
 
   /// With no `path`, every row is computed directly.
@@ -69,7 +71,8 @@ struct batch_scorer {
   void score(const Queue& queue, const packed_model* path, const matrix_view& rows, const batch_outputs& out,
              const batch_scratch& scratch) const {
     const row_source source{rows, column_shift(rows, first_index), model.scaling};
-    const sum_job job{model.table, splits_for(rows.rows, path == nullptr), static_cast<int>(rows.rows), scratch.sums};
+    const sum_job job{model.table, splits_for(rows.rows, path == nullptr), static_cast<int>(rows.rows),
+                      scratch.sums};
     const index_t decision_cost = 8 * (job.parts() * index_t{job.table.columns} + 4);
     decide_rows decide{model.rule, job, scratch.decisions, scratch.states, out};
 

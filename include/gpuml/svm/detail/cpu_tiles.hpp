@@ -21,7 +21,10 @@ class cpu_ending<sum_task> {
  public:
   /// For `count` rows from position `first_row`.
   cpu_ending(const sum_task& task, int first_row, int count)
-      : task_(task), first_row_(first_row), count_(count), storage_(index_t{task.columns} * panel_rows),
+      : task_(task),
+        first_row_(first_row),
+        count_(count),
+        storage_(index_t{task.columns} * panel_rows),
         totals_(storage_.data()) {}
 
   /// Takes `values[vector][row]` for `count` vectors from position `first`.
@@ -77,7 +80,8 @@ class cpu_ending<sum_task> {
 template <>
 class cpu_ending<store_task> {
  public:
-  cpu_ending(const store_task& task, int first_row, int count) : task_(task), first_row_(first_row), count_(count) {}
+  cpu_ending(const store_task& task, int first_row, int count)
+      : task_(task), first_row_(first_row), count_(count) {}
 
   /// The rows' places must be consecutive.
   template <class T>
@@ -87,7 +91,8 @@ class cpu_ending<store_task> {
     for (int vector = 0; vector < count; ++vector) {
       const float sign = task_.sign(task_.vectors, first + vector);
       write(task_.vector_axis[first + vector] + task_.row_axis[first_row_], count_,
-            [&](int row) GPUML_ALWAYS_INLINE { return sign * signs[row] * values[vector * panel_rows + row]; });
+            [&](int row)
+                GPUML_ALWAYS_INLINE { return sign * signs[row] * values[vector * panel_rows + row]; });
     }
   }
 
@@ -95,7 +100,8 @@ class cpu_ending<store_task> {
   GPUML_ALWAYS_INLINE void take_row(int row, const double* values) const {
     const float sign = task_.sign(task_.rows, first_row_ + row);
     write(task_.row_axis[first_row_ + row] + task_.vector_axis[0], task_.vectors.count,
-          [&](int vector) GPUML_ALWAYS_INLINE { return sign * task_.sign(task_.vectors, vector) * values[vector]; });
+          [&](int vector)
+              GPUML_ALWAYS_INLINE { return sign * task_.sign(task_.vectors, vector) * values[vector]; });
   }
 
   GPUML_ALWAYS_INLINE static void finish() {}
@@ -127,7 +133,7 @@ GPUML_INLINE T load_element(const unit* row, index_t position) {
 /// Sums the kernel's terms between a panel and `Block` vectors at once, which keeps eight registers busy.
 template <int Block, class T, class Terms>
 GPUML_INLINE void sum_terms(const Terms& terms, const T* panel, const T* start, index_t depth,
-                                          const unit* const* vectors, T* out) {
+                            const unit* const* vectors, T* out) {
   T sums[Block][panel_rows];
   for (int vector = 0; vector < Block; ++vector) {
     for (int row = 0; row < panel_rows; ++row) sums[vector][row] = start[row];
@@ -135,7 +141,8 @@ GPUML_INLINE void sum_terms(const Terms& terms, const T* panel, const T* start, 
   for (index_t feature = 0; feature < depth; ++feature) {
     for (int vector = 0; vector < Block; ++vector) {
       const T value = load_element<T>(vectors[vector], feature);
-      for (int row = 0; row < panel_rows; ++row) sums[vector][row] += terms.term(panel[feature * panel_rows + row], value);
+      for (int row = 0; row < panel_rows; ++row)
+        sums[vector][row] += terms.term(panel[feature * panel_rows + row], value);
     }
   }
   for (int vector = 0; vector < Block; ++vector) {
@@ -145,7 +152,7 @@ GPUML_INLINE void sum_terms(const Terms& terms, const T* panel, const T* start, 
 
 template <class T, int SimdBytes, class Kernel>
 GPUML_INLINE void real_tile(const tile_inputs<Kernel>& in, const T* panel, const T* start,
-                                          const unit* const* vectors, int count, T* values) {
+                            const unit* const* vectors, int count, T* values) {
   constexpr int block = greater<int>(1, 8 * SimdBytes / (panel_rows * sizeof(T)));
   visit_term(in.kernel, [&](const auto& terms) GPUML_ALWAYS_INLINE {
     for (index_t first = 0; first < count; first += block) {
@@ -190,12 +197,14 @@ void run_panel(const tile_inputs<Kernel>& in, const Task& task, int first_row, c
   const index_t units = in.format.units;
   const index_t depth = units * sizeof(unit) / sizeof(Element);
   std::vector<Element> storage(depth * panel_rows);
-  vectorised([&, panel = storage.data()](auto simd) GPUML_ALWAYS_INLINE {
+  vectorised([&, panel = storage.data()]([[maybe_unused]] auto simd) GPUML_ALWAYS_INLINE {
     Element start[panel_rows];
     for (int row = 0; row < panel_rows; ++row) {
       const int id = task.rows[first_row + row];
-      start[row] = static_cast<Element>(in.rows.template norms_as<std::conditional_t<bits, int, double>>()[id]);
-      for (index_t i = 0; i < depth; ++i) panel[i * panel_rows + row] = load_element<Element>(in.rows.data + id * units, i);
+      start[row] =
+          static_cast<Element>(in.rows.template norms_as<std::conditional_t<bits, int, double>>()[id]);
+      for (index_t i = 0; i < depth; ++i)
+        panel[i * panel_rows + row] = load_element<Element>(in.rows.data + id * units, i);
     }
     for (int first = 0; first < task.vectors.count; first += panel_vectors) {
       const int count = lesser(int{panel_vectors}, task.vectors.count - first);

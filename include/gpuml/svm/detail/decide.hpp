@@ -19,8 +19,10 @@ struct row_values {
 /// The votes for one class, if every decision value were `shift` more in its favour.
 GPUML_INLINE int votes_for(int classes, int candidate, const row_values& decisions, double shift) {
   int votes = 0;
-  for (int i = 0; i < candidate; ++i) votes += decisions[pair_index(classes, i, candidate)] - shift <= 0 ? 1 : 0;
-  for (int j = candidate + 1; j < classes; ++j) votes += decisions[pair_index(classes, candidate, j)] + shift > 0 ? 1 : 0;
+  for (int i = 0; i < candidate; ++i)
+    votes += decisions[pair_index(classes, i, candidate)] - shift <= 0 ? 1 : 0;
+  for (int j = candidate + 1; j < classes; ++j)
+    votes += decisions[pair_index(classes, candidate, j)] + shift > 0 ? 1 : 0;
   return votes;
 }
 
@@ -93,7 +95,9 @@ class pairwise_coupling {
     return i < j ? pairs_[pair_index(classes_, i, j)] : 1 - pairs_[pair_index(classes_, j, i)];
   }
 
-  [[nodiscard]] GPUML_INLINE double q(int t, int j) const { return t == j ? diagonal_[t] : -beats(j, t) * beats(t, j); }
+  [[nodiscard]] GPUML_INLINE double q(int t, int j) const {
+    return t == j ? diagonal_[t] : -beats(j, t) * beats(t, j);
+  }
 
   /// Minimises over p[t], rescales, and returns the new p'Qp.
   [[nodiscard]] GPUML_INLINE double descend(const row_values& p, int t, double pqp) const {
@@ -140,7 +144,8 @@ struct output_array {
   GPUML_INLINE void set(index_t i, double value) const {
     if (type == element_type::f64) static_cast<double*>(data)[i] = value;
     if (type == element_type::f32) static_cast<float*>(data)[i] = static_cast<float>(value);
-    if (type == element_type::i32) static_cast<int*>(data)[i] = is_finite(value) ? static_cast<int>(value) : 0;
+    if (type == element_type::i32)
+      static_cast<int*>(data)[i] = is_finite(value) ? static_cast<int>(value) : 0;
   }
 };
 
@@ -197,7 +202,8 @@ struct decide_rows {
     int pair = 0;
     for (int i = 0; i < rule.classes; ++i) {
       for (int j = i + 1; j < rule.classes; ++j, ++pair) {
-        const double sum = job.table.groups == 1 ? job.total(0, pair, row) : job.total(i, j - 1, row) + job.total(j, i, row);
+        const double sum =
+            job.table.groups == 1 ? job.total(0, pair, row) : job.total(i, j - 1, row) + job.total(j, i, row);
         decisions[pair] = sum - rule.rho[pair];
         finite &= is_finite(sum);
       }

@@ -8,6 +8,22 @@ namespace gpuml::svm::detail::inline GPUML_ABI {
 
 inline constexpr int direct_threads = 256;
 
+/// Adds `count` kernel values, from position `first`, to the row's sums. A warp takes a column.
+GPUML_DEVICE void add_weighted(const sum_task& task, index_t row, int first, int count,
+                               const double* values) {
+  const auto lane = static_cast<int>(threadIdx.x % warp_size);
+  for (index_t column = threadIdx.x / warp_size; column < task.columns;
+       column += direct_threads / warp_size) {
+    const double* weights = task.weights + column * task.weight_stride + first;
+    double sum = 0;
+#pragma unroll 8
+    for (int i = lane; i < count; i += warp_size) sum += weights[i] * values[i];
+    sum = warp_sum(sum);
+    double& total = task.sums[column * task.sum_stride + row];
+    if (lane == 0) total = first == 0 ? sum : total + sum;
+  }
+}
+
 template <class Kernel>
 GPUML_KERNEL void __launch_bounds__(direct_threads, 4)
     direct_kernel(const __grid_constant__ direct_pass<Kernel> pass, int lanes_per_vector) {
@@ -27,7 +43,8 @@ GPUML_KERNEL void __launch_bounds__(direct_threads, 4)
     if (status != row_status::ok) continue;
 
     const int width = pass.staged_width();
-    for (int column = thread; column < width; column += direct_threads) staged_row[column] = features.at(column);
+    for (int column = thread; column < width; column += direct_threads)
+      staged_row[column] = features.at(column);
     const double outside = outside_sum(pass.model.kernel, features, width, warp);
 
     for (int first = 0; first == 0 || first < task.vectors.count; first += span) {
@@ -38,17 +55,10 @@ GPUML_KERNEL void __launch_bounds__(direct_threads, 4)
         if (lanes.lane == 0) values[i] = sum;
       }
       __syncthreads();
-      for (int i = thread; i < count; i += direct_threads) values[i] = kernel_value(pass.model.kernel, values[i]);
+      for (int i = thread; i < count; i += direct_threads)
+        values[i] = kernel_value(pass.model.kernel, values[i]);
       __syncthreads();
-      for (index_t column = thread / warp_size; column < task.columns; column += direct_threads / warp_size) {
-        const double* weights = task.weights + column * task.weight_stride + first;
-        double sum = 0;
-#pragma unroll 8
-        for (int i = warp.lane; i < count; i += warp_size) sum += weights[i] * values[i];
-        sum = warp.sum(sum);
-        double& total = task.sums[column * task.sum_stride + row];
-        if (warp.lane == 0) total = first == 0 ? sum : total + sum;
-      }
+      add_weighted(task, row, first, count, values);
     }
   }
 }

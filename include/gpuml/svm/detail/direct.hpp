@@ -24,16 +24,20 @@ struct direct_pass {
     return only.rows != nullptr ? only.rows[place] : place;
   }
 
-  [[nodiscard]] GPUML_INLINE int part_of(index_t item) const { return static_cast<int>(static_cast<unsigned>(item) % job.parts()); }
+  [[nodiscard]] GPUML_INLINE int part_of(index_t item) const {
+    return static_cast<int>(static_cast<unsigned>(item) % job.parts());
+  }
 
   /// The width of the dense copy of a row that `sum_with` reads, or 0 where it reads the row itself.
   [[nodiscard]] GPUML_INLINE int staged_width() const {
-    return model.vectors.layout == layout::dense && model.vectors.columns <= 4096 ? static_cast<int>(model.vectors.columns) : 0;
+    return model.vectors.layout == layout::dense && model.vectors.columns <= 4096
+               ? static_cast<int>(model.vectors.columns)
+               : 0;
   }
 
   template <class Lanes>
   GPUML_INLINE double sum_with(const feature_row& row, const double* staged, double outside, index_t vector,
-                                const Lanes& lanes) const {
+                               const Lanes& lanes) const {
     const int width = staged_width();
     const double* dense = static_cast<const double*>(model.vectors.values) + vector * width;
     return width > 0 ? outside + dense_pair_sum(model.kernel, staged, dense, width, lanes)
@@ -82,7 +86,8 @@ void run_direct(const cpu_queue& queue, const direct_pass<Kernel>& pass) {
       apply_kernel(pass.model.kernel, values, task.vectors.count);
       for (index_t column = 0; column < task.columns; ++column) {
         double sum = 0;
-        for (int i = 0; i < task.vectors.count; ++i) sum += task.weights[column * task.weight_stride + i] * values[i];
+        for (int i = 0; i < task.vectors.count; ++i)
+          sum += task.weights[column * task.weight_stride + i] * values[i];
         task.sums[column * task.sum_stride + row] = sum;
       }
     });

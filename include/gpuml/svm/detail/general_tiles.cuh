@@ -30,7 +30,8 @@ struct general_engine {
     if (first_feature / per_unit + place >= units) return;
 #pragma unroll
     for (int row = static_cast<int>(threadIdx.x) / slab_units; row < Count; row += threads / slab_units) {
-      const unit* source = operand.data + index_t{chosen[first + row]} * units + first_feature / per_unit + place;
+      const unit* source =
+          operand.data + index_t{chosen[first + row]} * units + first_feature / per_unit + place;
       const auto loaded = load_packet<per_unit>(reinterpret_cast<const T*>(source));
 #pragma unroll
       for (int i = 0; i < per_unit; ++i) tile[place * per_unit + i][row] = loaded.values[i];
@@ -45,7 +46,8 @@ struct general_engine {
       packet<T, per_unit> a[shape::rows / per_unit];
       packet<T, per_unit> b[shape::vectors / per_unit];
 #pragma unroll
-      for (int i = 0; i < shape::rows; i += per_unit) a[i / per_unit] = load_packet<per_unit>(shared.rows[feature] + my_rows + i);
+      for (int i = 0; i < shape::rows; i += per_unit)
+        a[i / per_unit] = load_packet<per_unit>(shared.rows[feature] + my_rows + i);
 #pragma unroll
       for (int i = 0; i < shape::vectors; i += per_unit) {
         b[i / per_unit] = load_packet<per_unit>(shared.vectors[feature] + shape::vector(i));
@@ -54,13 +56,15 @@ struct general_engine {
       for (int i = 0; i < shape::size; ++i) {
         const int row = i / shape::vectors;
         const int vector = i % shape::vectors;
-        sums[i] += terms.term(a[row / per_unit].values[row % per_unit], b[vector / per_unit].values[vector % per_unit]);
+        sums[i] += terms.term(a[row / per_unit].values[row % per_unit],
+                              b[vector / per_unit].values[vector % per_unit]);
       }
     }
   }
 
   template <class Kernel, class Task>
-  GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row, storage& shared) {
+  GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row,
+                               storage& shared) {
     const int my_rows = static_cast<int>(threadIdx.x) / shape::lanes * shape::rows;
     const int width = in.format.units * per_unit;
     gpu_ending<Task, shape> ending{task, first_row + my_rows};
@@ -68,11 +72,13 @@ struct general_engine {
       T sums[shape::size];
 #pragma unroll
       for (int i = 0; i < shape::size; ++i) {
-        sums[i] = static_cast<T>(in.rows.template norms_as<double>()[task.rows[first_row + my_rows + i / shape::vectors]]);
+        sums[i] = static_cast<T>(
+            in.rows.template norms_as<double>()[task.rows[first_row + my_rows + i / shape::vectors]]);
       }
       for (int feature = 0; feature < width; feature += slab) {
         __syncthreads();
-        if (first == 0 || width > slab) fetch<rows>(shared.rows, in.rows, in.format.units, task.rows, first_row, feature);
+        if (first == 0 || width > slab)
+          fetch<rows>(shared.rows, in.rows, in.format.units, task.rows, first_row, feature);
         fetch<vectors>(shared.vectors, in.vectors, in.format.units, task.vectors, first, feature);
         __syncthreads();
         const int depth = lesser(int{slab}, width - feature);

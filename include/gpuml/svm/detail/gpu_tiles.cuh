@@ -18,13 +18,15 @@ GPUML_KERNEL void __launch_bounds__(Engine::threads, Engine::min_blocks)
   const auto task = job.task(part);
   const int first_row = static_cast<int>(blockIdx.x / parts) * Engine::rows;
   if (first_row >= task.rows.count) return;
-  Engine::run(job.inputs(in, part), task, first_row, *reinterpret_cast<typename Engine::storage*>(dynamic_shared));
+  Engine::run(job.inputs(in, part), task, first_row,
+              *reinterpret_cast<typename Engine::storage*>(dynamic_shared));
 }
 
 template <class Engine, class Kernel, class Job>
 void launch_tiles(const gpu_queue& queue, const tile_inputs<Kernel>& in, const Job& job) {
   const index_t blocks = job.parts() * ceil_div(job.max_rows(), Engine::rows);
-  queue.launch(tile_kernel<Engine, Kernel, Job>, {blocks, Engine::threads, sizeof(typename Engine::storage)}, in, job);
+  queue.launch(tile_kernel<Engine, Kernel, Job>, {blocks, Engine::threads, sizeof(typename Engine::storage)},
+               in, job);
 }
 
 template <bool Rbf, class Kernel, class Job>
@@ -51,7 +53,9 @@ void run_tiles(const gpu_queue& queue, const tile_inputs<Kernel>& in, const Job&
   if (path == tile_path::f32) return launch_tiles<general_engine<float>>(queue, in, job);
   if (path == tile_path::f64) return launch_tiles<general_engine<double>>(queue, in, job);
   if constexpr (has_product_form<Kernel>) {
-    if (path == tile_path::bits) return launch_tiles<bit_engine>(queue, in, job);
+    if (path == tile_path::bits && queue.properties().tensor_cores)
+      return launch_tiles<bit_engine<true>>(queue, in, job);
+    if (path == tile_path::bits) return launch_tiles<bit_engine<false>>(queue, in, job);
     if constexpr (is_builtin<Kernel>) {
       if (uses_distance(in.kernel)) return launch_tensor_tiles<true>(queue, in, job);
     }

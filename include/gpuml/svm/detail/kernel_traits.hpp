@@ -126,10 +126,12 @@ GPUML_INLINE void apply_kernel(const Kernel& kernel, T* sums, int count) {
   if constexpr (is_builtin<Kernel>) {
     switch (kernel.type) {
       case kernel_type::rbf: return apply_kernel(rbf{kernel.gamma}, sums, count);
-      case kernel_type::sigmoid: return apply_kernel(outlined<sigmoid>{{kernel.gamma, kernel.coef0}}, sums, count);
+      case kernel_type::sigmoid:
+        return apply_kernel(outlined<sigmoid>{{kernel.gamma, kernel.coef0}}, sums, count);
       case kernel_type::polynomial: {
         const polynomial chosen{kernel.degree, kernel.gamma, kernel.coef0};
-        if (kernel.degree > low_degree_polynomial::max_degree) return apply_kernel(outlined<polynomial>{chosen}, sums, count);
+        if (kernel.degree > low_degree_polynomial::max_degree)
+          return apply_kernel(outlined<polynomial>{chosen}, sums, count);
         return apply_kernel(low_degree_polynomial{chosen}, sums, count);
       }
       default: return;

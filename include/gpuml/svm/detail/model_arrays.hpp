@@ -43,7 +43,7 @@ struct sum_job {
   }
 
   template <class Inputs>
-  GPUML_INLINE static const Inputs& inputs(const Inputs& shared, int /*part*/) {
+  GPUML_INLINE static Inputs inputs(const Inputs& shared, int /*part*/) {
     return shared;
   }
 
@@ -84,7 +84,9 @@ struct model_arrays {
   scaling_ref scaling{};
   decision_rule rule{};
 
-  [[nodiscard]] GPUML_INLINE feature_row vector(index_t i) const { return feature_row{row_reader{vectors, i}}; }
+  [[nodiscard]] GPUML_INLINE feature_row vector(index_t i) const {
+    return feature_row{row_reader{vectors, i}};
+  }
 };
 
 }  // namespace gpuml::svm::detail

@@ -9,8 +9,10 @@
 
 namespace gpuml::svm::detail {
 
-inline constexpr std::array<std::string_view, 5> model_type_names{"c_svc", "nu_svc", "one_class", "epsilon_svr", "nu_svr"};
-inline constexpr std::array<std::string_view, 5> kernel_type_names{"linear", "polynomial", "rbf", "sigmoid", "precomputed"};
+inline constexpr std::array<std::string_view, 5> model_type_names{"c_svc", "nu_svc", "one_class",
+                                                                  "epsilon_svr", "nu_svr"};
+inline constexpr std::array<std::string_view, 5> kernel_type_names{"linear", "polynomial", "rbf", "sigmoid",
+                                                                   "precomputed"};
 
 inline bool has_degree(kernel_type type) { return type == kernel_type::polynomial; }
 inline bool has_coef0(kernel_type type) { return has_degree(type) || type == kernel_type::sigmoid; }
@@ -39,7 +41,8 @@ class model_reader {
       const std::string key{words_.word()};
       if (key == "SV") return words_.end_line();
       if (has(key)) words_.fail("the key ", key, " appears twice");
-      if (!read_setting(key) && !read_array(key)) words_.fail(io::detail::in_quotes(key), " is not a key of a LIBSVM model");
+      if (!read_setting(key) && !read_array(key))
+        words_.fail(io::detail::in_quotes(key), " is not a key of a LIBSVM model");
       words_.end_line();
       seen_.push_back(key);
     }
@@ -91,7 +94,8 @@ class model_reader {
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (names[i] == word) return i;
     }
-    words_.fail(io::detail::in_quotes(word), " is none of ", names[0], ", ", names[1], ", ", names[2], ", ", names[3], " and ", names[4]);
+    words_.fail(io::detail::in_quotes(word), " is none of ", names[0], ", ", names[1], ", ", names[2], ", ",
+                names[3], " and ", names[4]);
   }
 
   [[nodiscard]] index_t classes() const {
@@ -111,18 +115,24 @@ class model_reader {
   void check_header() {
     const bool classifier = is_classifier(model_.type);
     const kernel_type kernel = model_.kernel.type;
-    const std::initializer_list<std::pair<const char*, bool>> keys{
-        {"svm_type", true},           {"kernel_type", true},
-        {"degree", has_degree(kernel)}, {"gamma", has_gamma(kernel)},
-        {"coef0", has_coef0(kernel)}, {"nr_class", true},
-        {"total_sv", true},           {"rho", true},
-        {"label", classifier},        {"nr_sv", classifier},
-        {"probA", has("probB")},      {"probB", classifier && has("probA")}};
+    const std::initializer_list<std::pair<const char*, bool>> keys{{"svm_type", true},
+                                                                   {"kernel_type", true},
+                                                                   {"degree", has_degree(kernel)},
+                                                                   {"gamma", has_gamma(kernel)},
+                                                                   {"coef0", has_coef0(kernel)},
+                                                                   {"nr_class", true},
+                                                                   {"total_sv", true},
+                                                                   {"rho", true},
+                                                                   {"label", classifier},
+                                                                   {"nr_sv", classifier},
+                                                                   {"probA", has("probB")},
+                                                                   {"probB", classifier && has("probA")}};
     for (const auto& [key, needed] : keys) {
       if (needed && !has(key)) words_.fail("the header above has no ", key);
     }
     if (!classifier && classes_ != 2) words_.fail("nr_class must be 2 for this svm_type");
-    for (std::size_t i = 0; classifier && i < slopes_.size(); ++i) model_.platt.push_back({slopes_[i], intercepts_[i]});
+    for (std::size_t i = 0; classifier && i < slopes_.size(); ++i)
+      model_.platt.push_back({slopes_[i], intercepts_[i]});
     if (is_regression(model_.type) && !slopes_.empty()) model_.laplace_scale = slopes_[0];
   }
 
@@ -130,17 +140,20 @@ class model_reader {
     thread_pool threads{0};
     const index_t runs = classes_ - 1;
     std::vector<double> by_vector;
-    csr_matrix<double> vectors = io::detail::libsvm_lines<double>{runs, "a coefficient"}.read_all(threads, input_, by_vector);
+    csr_matrix<double> vectors =
+        io::detail::libsvm_lines<double>{runs, "a coefficient"}.read_all(threads, input_, by_vector);
     if (vectors.rows != vector_count_) {
-      words_.fail(vectors.rows < vector_count_ ? "the model is truncated: " : "", "total_sv is ", vector_count_,
-                  ", but the file has ", vectors.rows, " support vectors");
+      words_.fail(vectors.rows < vector_count_ ? "the model is truncated: " : "", "total_sv is ",
+                  vector_count_, ", but the file has ", vectors.rows, " support vectors");
     }
     // Nothing else would show a cut in the last line.
     if (input_.lacks_final_newline() && vectors.rows > 0) {
-      words_.fail("the model may be truncated: its last line has no line ending; add one if the file is whole");
+      words_.fail(
+          "the model may be truncated: its last line has no line ending; add one if the file is whole");
     }
     model_.coefficients.resize(by_vector.size());
-    for (index_t i = 0; i < std::ssize(by_vector); ++i) model_.coefficients[i % runs * vectors.rows + i / runs] = by_vector[i];
+    for (index_t i = 0; i < std::ssize(by_vector); ++i)
+      model_.coefficients[i % runs * vectors.rows + i / runs] = by_vector[i];
     model_.support_vectors = is_precomputed(model_.kernel) ? unit_vectors(vectors) : std::move(vectors);
   }
 
@@ -150,7 +163,8 @@ class model_reader {
     for (index_t row = 0; row < serials.rows; ++row) {
       const double serial = serials.first_index == 0 ? row_reader{serials, row}.at(0) : 0;
       if (serial < 1 || serial > max_columns || serial != static_cast<double>(static_cast<index_t>(serial))) {
-        throw parse_error{input_.path(), concat("support vector ", row + 1, " of a precomputed model must be 0:serial")};
+        throw parse_error{input_.path(),
+                          concat("support vector ", row + 1, " of a precomputed model must be 0:serial")};
       }
       units.push(static_cast<index_t>(serial) - 1, 1);
       units.end_row();

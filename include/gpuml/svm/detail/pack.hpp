@@ -49,7 +49,8 @@ struct pack_rows {
     if (lanes.lane != 0) return;
 
     if (format.path == tile_path::bits) {
-      const int count = fits && outside <= static_cast<double>(format.width()) ? static_cast<int>(outside) : 0;
+      const int count =
+          fits && outside <= static_cast<double>(format.width()) ? static_cast<int>(outside) : 0;
       fits &= count == outside;
       packed.norms_as<int>()[row] = count;
     } else if (format.is_half()) {
@@ -88,7 +89,8 @@ struct pack_rows {
     features.read(first, values);
     GPUML_UNROLL
     for (int i = 0; i < Count; ++i) {
-      out[i] = static_cast<T>((values[i] - (format.centre != nullptr ? format.centre[first + i] : 0)) * format.scale);
+      out[i] = static_cast<T>((values[i] - (format.centre != nullptr ? format.centre[first + i] : 0)) *
+                              format.scale);
     }
   }
 

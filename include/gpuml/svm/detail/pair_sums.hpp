@@ -60,7 +60,8 @@ GPUML_INLINE double dense_pair_sum(const Kernel& kernel, const double* row, cons
 
 /// What the row's features outside columns [0, width) add to its sum with any vector that is zero there.
 template <class Kernel, class Lanes>
-GPUML_INLINE double outside_sum(const Kernel& kernel, const feature_row& row, index_t width, const Lanes& lanes) {
+GPUML_INLINE double outside_sum(const Kernel& kernel, const feature_row& row, index_t width,
+                                const Lanes& lanes) {
   const index_t before = row.seek(0);
   const index_t inside = row.seek(width) - before;
   double sum = 0;

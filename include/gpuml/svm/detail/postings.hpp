@@ -24,19 +24,19 @@ inline csr_matrix<double> gather_nonzeros(const row_source& source, index_t rows
                           .offsets = std::vector<index_t>(rows + 1),
                           .indices = std::vector<std::int32_t>(nonzeros),
                           .values = std::vector<double>(nonzeros)};
-  optimised([&, offsets = copy.offsets.data(), indices = copy.indices.data(),
-             values = copy.values.data()]() GPUML_ALWAYS_INLINE {
-    index_t written = 0;
-    for (index_t row = 0; row < rows; ++row) {
-      const feature_row features = source[row];
-      for (index_t entry = 0; entry < features.size(); ++entry) {
-        if (features.value(entry) == 0) continue;
-        indices[written] = static_cast<std::int32_t>(features.column(entry));
-        values[written++] = features.value(entry);
-      }
-      offsets[row + 1] = written;
-    }
-  });
+  optimised([&, offsets = copy.offsets.data(), indices = copy.indices.data(), values = copy.values.data()]()
+                GPUML_ALWAYS_INLINE {
+                  index_t written = 0;
+                  for (index_t row = 0; row < rows; ++row) {
+                    const feature_row features = source[row];
+                    for (index_t entry = 0; entry < features.size(); ++entry) {
+                      if (features.value(entry) == 0) continue;
+                      indices[written] = static_cast<std::int32_t>(features.column(entry));
+                      values[written++] = features.value(entry);
+                    }
+                    offsets[row + 1] = written;
+                  }
+                });
   return copy;
 }
 
@@ -49,10 +49,12 @@ struct postings {
     optimised([rows = matrix.rows, offsets = matrix.offsets.data(), indices = matrix.indices.data(),
                out = keys.data()]() GPUML_ALWAYS_INLINE {
       for (index_t row = 0; row < rows; ++row) {
-        for (index_t i = offsets[row]; i < offsets[row + 1]; ++i) out[i] = inverted_index::key(indices[i], row);
+        for (index_t i = offsets[row]; i < offsets[row + 1]; ++i)
+          out[i] = inverted_index::key(indices[i], row);
       }
     });
-    sort_by_key(keys, values, 32, 32 + static_cast<int>(std::bit_width(static_cast<std::uint64_t>(matrix.columns))));
+    sort_by_key(keys, values, 32,
+                32 + static_cast<int>(std::bit_width(static_cast<std::uint64_t>(matrix.columns))));
   }
 };
 

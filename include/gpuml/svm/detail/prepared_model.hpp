@@ -21,7 +21,8 @@ class prepared_model {
     const arrangement arranged = arrange(host, model);
     describe_shape(queue, model, arranged);
     std::vector<tile_path> candidates;
-    if (!arranged.collapsed && arranged.storage == tile_path::f64) candidates = rounded_paths<Kernel>(queue, arranged.features, accuracy);
+    if (!arranged.collapsed && arranged.storage == tile_path::f64)
+      candidates = rounded_paths<Kernel>(queue, arranged.features, accuracy);
     state_of(executor_).require_room(least_bytes(model, arranged, candidates));
 
     upload(model, arranged);
@@ -35,7 +36,9 @@ class prepared_model {
   [[nodiscard]] const batch_scorer<Kernel>& scorer() const { return scorer_; }
 
   /// Labels alone can take a rougher path, since every close call is computed again in double.
-  [[nodiscard]] const packed_model& path(bool labels_only) const { return labels_only ? labels_path_ : values_path_; }
+  [[nodiscard]] const packed_model& path(bool labels_only) const {
+    return labels_only ? labels_path_ : values_path_;
+  }
 
  private:
   template <class T>
@@ -45,7 +48,8 @@ class prepared_model {
     return reinterpret_cast<T*>(kept_.emplace_back(executor_, bytes).data());
   }
 
-  void describe_shape(const queue_type& queue, const basic_model<Kernel>& model, const arrangement& arranged) {
+  void describe_shape(const queue_type& queue, const basic_model<Kernel>& model,
+                      const arrangement& arranged) {
     scorer_.first_index = first_index_of(model.support_vectors);
     scorer_.model.collapsed = arranged.collapsed;
     scorer_.model.table.groups = greater(1, static_cast<int>(arranged.first_weight.size()));
@@ -69,10 +73,12 @@ class prepared_model {
     const matrix_view vectors = arranged.vectors();
     const tile_format format = format_for(arranged.storage, arranged.collapsed ? 0 : arranged.features);
     constexpr index_t small_arrays = 12;
-    std::size_t bytes = compact_bytes(vectors) + footprint<double>(std::ssize(arranged.weights)) +
-                        footprint<float>(std::ssize(arranged.weights)) + small_arrays * allocation_alignment +
-                        sizeof(double) * (3 * model.rho.size() + 3 * model.labels.size() + 2 * model.scaling.factors.size());
-    if (arranged.storage == tile_path::bits) bytes += tile_operand::bytes(format.units, vectors.rows) + footprint<double>(format.table_size());
+    std::size_t bytes =
+        compact_bytes(vectors) + footprint<double>(std::ssize(arranged.weights)) +
+        footprint<float>(std::ssize(arranged.weights)) + small_arrays * allocation_alignment +
+        sizeof(double) * (3 * model.rho.size() + 3 * model.labels.size() + 2 * model.scaling.factors.size());
+    if (arranged.storage == tile_path::bits)
+      bytes += tile_operand::bytes(format.units, vectors.rows) + footprint<double>(format.table_size());
     if (arranged.storage == tile_path::sparse && !arranged.collapsed) {
       bytes += tile_operand::bytes(0, vectors.rows) + 2 * footprint<double>(vectors.entries);
     }
@@ -83,7 +89,9 @@ class prepared_model {
     }
     const index_t rows = candidates.empty() ? 1 : probe_count(vectors);
     const index_t row_length = arranged.storage == tile_path::sparse ? 1024 : vectors.columns;
-    return bytes + scorer_.scratch_bytes(rows, candidates.empty() ? format.units : greater(format.units, rounded_units)) +
+    return bytes +
+           scorer_.scratch_bytes(rows,
+                                 candidates.empty() ? format.units : greater(format.units, rounded_units)) +
            3 * footprint<double>(rows * (2 * row_length + decision_scratch(scorer_.model.rule))) + 4_KiB;
   }
 
@@ -111,7 +119,8 @@ class prepared_model {
   /// Packs the vectors into a new buffer, which is the last one kept.
   packed_model pack_vectors(const queue_type& queue, const tile_format& format) {
     const index_t count = vectors_.view().rows;
-    arena space{kept_.emplace_back(executor_, static_cast<index_t>(tile_operand::bytes(format.units, count))).data()};
+    arena space{
+        kept_.emplace_back(executor_, static_cast<index_t>(tile_operand::bytes(format.units, count))).data()};
     const packed_model packed{format, tile_operand::take(space, format.units, count)};
     pack(queue, scorer_.model.kernel, format, {vectors_}, count, packed.vectors);
     return packed;
@@ -133,12 +142,14 @@ class prepared_model {
     return packed;
   }
 
-  std::vector<double> decision_values(const queue_type& queue, const packed_model* path, const matrix_view& rows) const {
+  std::vector<double> decision_values(const queue_type& queue, const packed_model* path,
+                                      const matrix_view& rows) const {
     const int units = path != nullptr ? path->format.units : 0;
     buffer<std::byte> scratch{executor_, static_cast<index_t>(scorer_.scratch_bytes(rows.rows, units))};
     buffer<double> values{executor_, rows.rows * scorer_.model.rule.decision_count()};
     arena space{scratch.data()};
-    scorer_.score(queue, path, rows, {.decisions = {values.data()}}, scorer_.take_scratch(space, rows.rows, units));
+    scorer_.score(queue, path, rows, {.decisions = {values.data()}},
+                  scorer_.take_scratch(space, rows.rows, units));
     return values.to_host();
   }
 
@@ -151,10 +162,12 @@ class prepared_model {
     const row_source vectors{arranged.dense};
 
     std::vector<double> centre(uses_distance(kernel) ? centre_length(arranged) : 0);
-    host.for_each_group(std::ssize(centre), find_centre::sample_rows, find_centre{vectors, arranged.dense.rows, centre.data()});
+    host.for_each_group(std::ssize(centre), find_centre::sample_rows,
+                        find_centre{vectors, arranged.dense.rows, centre.data()});
     spread extent;
-    host.for_each_group(arranged.dense.rows, arranged.features,
-                        find_spread{vectors, arranged.features, centre.empty() ? nullptr : centre.data(), &extent});
+    host.for_each_group(
+        arranged.dense.rows, arranged.features,
+        find_spread{vectors, arranged.features, centre.empty() ? nullptr : centre.data(), &extent});
     const double* kept_centre = keep(centre);
     const resident_matrix probes{executor_, make_probes(kernel, arranged.dense)};
     const std::vector<double> exact = decision_values(queue, nullptr, probes);
@@ -162,7 +175,8 @@ class prepared_model {
     bool labels_served = is_regression(scorer_.model.rule.type);
     for (const tile_path path : candidates) {
       if (!within_reach(kernel, path, extent)) continue;
-      packed_model packed = pack_vectors(queue, rounded_format(kernel, path, arranged.features, kept_centre, extent));
+      packed_model packed =
+          pack_vectors(queue, rounded_format(kernel, path, arranged.features, kept_centre, extent));
       const measured_error error = compare(decision_values(queue, &packed, probes), exact);
       packed.margin = accuracy == precision::fast ? 0 : error.margin;
       const bool serves_labels = !labels_served && error.relative <= label_tolerance;

@@ -1,5 +1,6 @@
-// Measures a tile path's error on a model. Large coefficients of both signs magnify rounding by an amount that
-// no simple rule predicts, so the scorer tries each path on a few rows that lie among the support vectors.
+// Measures a tile path's error on a model. Large coefficients of both signs magnify rounding by an amount
+// that no simple rule predicts, so the scorer tries each path on a few rows that lie among the support
+// vectors.
 #pragma once
 
 #include <gpuml/core/matrix.hpp>
@@ -34,7 +35,8 @@ dense_matrix<double> make_probes(const Kernel& kernel, const dense_matrix<double
     if (uses_distance(kernel) && (is_builtin<Kernel> || probe % 2 == 0)) {
       share = lesser(share, 1 / std::sqrt(distance_sensitivity(kernel) * distance + 1));
     }
-    for (index_t j = 0; j < width; ++j) probes.values[probe * width + j] = from[j] + share * (toward[j] - from[j]);
+    for (index_t j = 0; j < width; ++j)
+      probes.values[probe * width + j] = from[j] + share * (toward[j] - from[j]);
   }
   return probes;
 }

@@ -22,7 +22,9 @@ class feature_row {
   [[nodiscard]] GPUML_INLINE const row_reader& raw() const { return raw_; }
   [[nodiscard]] GPUML_INLINE bool scaled() const { return scaling_.factors != nullptr; }
   [[nodiscard]] GPUML_INLINE index_t size() const { return filled() ? scaling_.size : raw_.size(); }
-  [[nodiscard]] GPUML_INLINE index_t column(index_t entry) const { return filled() ? entry : raw_.column(entry); }
+  [[nodiscard]] GPUML_INLINE index_t column(index_t entry) const {
+    return filled() ? entry : raw_.column(entry);
+  }
 
   [[nodiscard]] GPUML_INLINE double value(index_t entry) const {
     if (filled()) return (raw_.at(entry) - scaling_.offsets[entry]) * scaling_.factors[entry];
@@ -46,7 +48,8 @@ class feature_row {
   GPUML_INLINE void read(index_t first, double (&out)[Count]) const {
     index_t entry = seek(first);
     GPUML_UNROLL
-    for (int i = 0; i < Count; ++i) out[i] = entry < size() && column(entry) == first + i ? value(entry++) : 0;
+    for (int i = 0; i < Count; ++i)
+      out[i] = entry < size() && column(entry) == first + i ? value(entry++) : 0;
   }
 
  private:
@@ -69,7 +72,9 @@ struct row_source {
 };
 
 /// LIBSVM's index for column 0 of a model's support vectors.
-inline int first_index_of(const matrix_view& vectors) { return vectors.first_index < 0 ? 1 : vectors.first_index; }
+inline int first_index_of(const matrix_view& vectors) {
+  return vectors.first_index < 0 ? 1 : vectors.first_index;
+}
 
 /// Rows read from LIBSVM text line up with a model by the indices in their files; any others by column.
 inline int column_shift(const matrix_view& rows, int model_first_index) {

@@ -12,7 +12,8 @@ scorer<Executor, Kernel>::scorer(const Executor& executor, const basic_model<Ker
       decision_count_(model.decision_count()),
       probability_count_(model.probability_count()),
       kernel_columns_(detail::is_precomputed(model.kernel) ? model.feature_count() : 0) {
-  for (const int label : model.labels) labels_fit_float_ &= static_cast<double>(static_cast<float>(label)) == label;
+  for (const int label : model.labels)
+    labels_fit_float_ &= static_cast<double>(static_cast<float>(label)) == label;
 }
 
 template <class Executor, class Kernel>
@@ -20,11 +21,13 @@ detail::row_job scorer<Executor, Kernel>::job_for(const matrix_view& rows, int u
   // Scratch past this size gains nothing, which is why memory does not grow with the rows.
   constexpr std::size_t useful_bytes = queue_type::is_gpu ? 128_MiB : 16_MiB;
   const detail::batch_scorer<Kernel>* batches = &model_->scorer();
-  const index_t row_bytes = sizeof(detail::unit) * units + 16 +
-                            sizeof(double) * (index_t{batches->model.table.groups} * batches->model.table.columns +
-                                              decision_scratch(batches->model.rule));
+  const index_t row_bytes =
+      sizeof(detail::unit) * units + 16 +
+      sizeof(double) * (index_t{batches->model.table.groups} * batches->model.table.columns +
+                        decision_scratch(batches->model.rule));
   return {.rows = rows,
-          .preferred_rows = detail::round_up(detail::ceil_div(useful_bytes, row_bytes), row_bytes > 65536 ? 32 : 256),
+          .preferred_rows =
+              detail::round_up(detail::ceil_div(useful_bytes, row_bytes), row_bytes > 65536 ? 32 : 256),
           .scratch_bytes = [batches, units](index_t count) { return batches->scratch_bytes(count, units); }};
 }
 
@@ -41,16 +44,17 @@ detail::row_job scorer<Executor, Kernel>::checked_job(const matrix_view& rows, c
 
   const auto checked = [&](const output_view& view, index_t count, const char* name, bool whole_numbers) {
     if (!view.wanted) return detail::row_output{};
-    require(view.size == rows.rows * count, name, " has ", view.size, " elements, but ", rows.rows, " rows need ",
-            rows.rows * count);
+    require(view.size == rows.rows * count, name, " has ", view.size, " elements, but ", rows.rows,
+            " rows need ", rows.rows * count);
     require(view.data != nullptr || view.size == 0, name, " must not be null");
     require(whole_numbers || view.type != element_type::i32, name, " must be float or double for this model");
-    require(queue_type::is_gpu || !view.device_only, name, " is in device memory, which the CPU executor cannot write");
+    require(queue_type::is_gpu || !view.device_only, name,
+            " is in device memory, which the CPU executor cannot write");
     return detail::row_output{view.data, count * detail::size_of(view.type)};
   };
   const bool has_status = out.status.data() != nullptr;
-  require(!has_status || out.status.size() == rows.rows, "status has ", out.status.size(), " elements for ", rows.rows,
-          " rows");
+  require(!has_status || out.status.size() == rows.rows, "status has ", out.status.size(), " elements for ",
+          rows.rows, " rows");
 
   detail::row_job job = job_for(rows, path_for(out).format.units);
   job.outputs = {checked(out.labels, 1, "labels", !regression),
@@ -61,8 +65,8 @@ detail::row_job scorer<Executor, Kernel>::checked_job(const matrix_view& rows, c
 }
 
 template <class Executor, class Kernel>
-void scorer<Executor, Kernel>::score_chunk(const queue_type& queue, const detail::chunk& piece, const outputs& out,
-                                           detail::counter* fault) const {
+void scorer<Executor, Kernel>::score_chunk(const queue_type& queue, const detail::chunk& piece,
+                                           const outputs& out, detail::counter* fault) const {
   const detail::batch_scorer<Kernel>& batches = model_->scorer();
   const detail::packed_model& path = path_for(out);
   const detail::batch_outputs targets{.labels = {piece.outputs[0], out.labels.type},
@@ -93,7 +97,8 @@ workspace scorer<Executor, Kernel>::reserve(index_t rows) const {
   const int units = detail::greater(model_->path(true).format.units, model_->path(false).format.units);
   const detail::chunk_plan plan{job_for({.rows = rows}, units), {}, detail::state_of(model_->executor())};
   workspace scratch;
-  detail::access::state(scratch) = {{model_->executor(), static_cast<index_t>(plan.scratch_bytes())}, plan.max_rows(), model_};
+  detail::access::state(scratch) = {
+      {model_->executor(), static_cast<index_t>(plan.scratch_bytes())}, plan.max_rows(), model_};
   queue_type{model_->executor()}.wait();
   return scratch;
 }
@@ -108,7 +113,8 @@ void scorer<Executor, Kernel>::predict_async(const matrix_view& rows, const outp
   detail::pipeline<Executor>::require_in_place(model_->executor(), job);
   for (index_t first = 0; first < rows.rows; first += reserved.rows) {
     const index_t count = detail::lesser(reserved.rows, rows.rows - first);
-    score_chunk(queue, chunk_in_place(job, first, count, reserved.memory.data(), reserved.rows), out, nullptr);
+    score_chunk(queue, chunk_in_place(job, first, count, reserved.memory.data(), reserved.rows), out,
+                nullptr);
   }
 }
 

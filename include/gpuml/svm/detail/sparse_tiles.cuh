@@ -1,6 +1,6 @@
-// The sparse engine. A warp takes one row, and walks the inverted index for each of its non-zeros, so the work
-// follows the features that rows and vectors share. One feature touches each sum once, and features come in
-// order, so there are no atomics and results repeat exactly.
+// The sparse engine. A warp takes one row, and walks the inverted index for each of its non-zeros, so the
+// work follows the features that rows and vectors share. One feature touches each sum once, and features come
+// in order, so there are no atomics and results repeat exactly.
 #pragma once
 
 #include <gpuml/svm/detail/kernel_traits.hpp>
@@ -22,8 +22,8 @@ struct sparse_engine {
 
   /// Adds the row's overlaps with `count` vectors from `first_vector` to `sums`.
   template <class Kernel>
-  GPUML_DEVICE static void add_overlaps(const tile_inputs<Kernel>& in, const feature_row& row, int first_vector,
-                                        int count, double* sums) {
+  GPUML_DEVICE static void add_overlaps(const tile_inputs<Kernel>& in, const feature_row& row,
+                                        int first_vector, int count, double* sums) {
     const inverted_index& index = in.vectors.index;
     const auto lane = static_cast<int>(threadIdx.x % warp_size);
     for (index_t entry = lane; entry - lane < row.size(); entry += warp_size) {
@@ -34,7 +34,8 @@ struct sparse_engine {
       if (value != 0) {
         const index_t key = inverted_index::key(row.column(entry), first_vector);
         begin = first_not_below(index.keys, 0, index.size, key);
-        length = static_cast<int>(first_not_below(index.keys, begin, lesser(begin + count, index.size), key + count) - begin);
+        length = static_cast<int>(
+            first_not_below(index.keys, begin, lesser(begin + count, index.size), key + count) - begin);
       }
       for (unsigned waiting = __ballot_sync(whole_warp, length > 0); waiting != 0; waiting &= waiting - 1) {
         const int owner = __ffs(static_cast<int>(waiting)) - 1;
@@ -42,7 +43,8 @@ struct sparse_engine {
         const index_t start = __shfl_sync(whole_warp, begin, owner);
         const index_t end = start + __shfl_sync(whole_warp, length, owner);
         for (index_t i = start + lane; i < end; i += warp_size) {
-          sums[inverted_index::vector_of(index.keys[i]) - first_vector] += overlap_term(in.kernel, shared_value, index.values[i]);
+          sums[inverted_index::vector_of(index.keys[i]) - first_vector] +=
+              overlap_term(in.kernel, shared_value, index.values[i]);
         }
         __syncwarp();
       }
@@ -50,7 +52,8 @@ struct sparse_engine {
   }
 
   template <class Kernel, class Task>
-  GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row, storage& shared) {
+  GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row,
+                               storage& shared) {
     const int position = first_row + static_cast<int>(threadIdx.x / warp_size);
     if (position >= task.rows.count) return;
     const feature_row row = in.rows.source[task.rows[position]];

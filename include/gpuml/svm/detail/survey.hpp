@@ -19,7 +19,8 @@ struct first_fault {
   }
 
   static void throw_if_set(counter word) {
-    if (word != 0) throw row_error{static_cast<index_t>(~word >> 8U), describe(static_cast<row_status>(~word & 0xffU))};
+    if (word != 0)
+      throw row_error{static_cast<index_t>(~word >> 8U), describe(static_cast<row_status>(~word & 0xffU))};
   }
 };
 
@@ -58,7 +59,8 @@ template <class Kernel>
 tile_path storage_for(const census& totals, index_t rows, index_t features) {
   const double cells_per_nonzero =
       static_cast<double>(rows) * static_cast<double>(features) / static_cast<double>(totals.nonzeros + 1);
-  if (has_product_form<Kernel> && totals.has_fractions == 0 && (features <= 128 || cells_per_nonzero <= 256)) {
+  if (has_product_form<Kernel> && totals.has_fractions == 0 &&
+      (features <= 128 || cells_per_nonzero <= 256)) {
     return tile_path::bits;
   }
   return features <= 64 || cells_per_nonzero <= 16 ? tile_path::f64 : tile_path::sparse;
@@ -120,8 +122,9 @@ template <class Kernel, class Queue>
 std::vector<tile_path> rounded_paths(const Queue& queue, index_t features, precision accuracy) {
   std::vector<tile_path> paths;
   for (const tile_path path : {tile_path::half_single, tile_path::half_split, tile_path::f32}) {
-    const bool wanted = path == tile_path::half_single ? accuracy == precision::fast && features > narrow_features
-                                                       : accuracy != precision::f64;
+    const bool wanted = path == tile_path::half_single
+                            ? accuracy == precision::fast && features > narrow_features
+                            : accuracy != precision::f64;
     if (wanted && supports<Kernel>(queue, format_for(path, features))) paths.push_back(path);
   }
   return paths;
@@ -152,7 +155,8 @@ tile_format rounded_format(const Kernel& kernel, tile_path path, index_t feature
 template <class Kernel>
 tile_format sparse_format(const Kernel& kernel) {
   tile_format format = format_for(tile_path::sparse, 0);
-  if (uses_distance(kernel) && distance_sensitivity(kernel) > 0) format.norm_limit = 1e6 / distance_sensitivity(kernel);
+  if (uses_distance(kernel) && distance_sensitivity(kernel) > 0)
+    format.norm_limit = 1e6 / distance_sensitivity(kernel);
   return format;
 }
 

@@ -17,7 +17,8 @@ GPUML_DEVICE void start_copy(T* shared, const T* global) {
   if constexpr (sizeof(T) == 16) {
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(global) : "memory");
   } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global), "n"(sizeof(T)) : "memory");
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(global), "n"(sizeof(T))
+                 : "memory");
   }
 #else
   *shared = *global;
@@ -50,7 +51,8 @@ GPUML_DEVICE unit load_matrices(const unit* shared) {
 /// Adds the products of 16 rows and 8 vectors over 16 features. A lane has two sums of each of two rows.
 GPUML_DEVICE void multiply_add(float* upper, float* lower, const unit& rows, const std::uint32_t* vectors) {
 #if __CUDA_ARCH__ >= 800
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
+  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, "
+      "{%0,%1,%2,%3};"
       : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])
       : "r"(rows.words[0]), "r"(rows.words[1]), "r"(rows.words[2]), "r"(rows.words[3]), "r"(vectors[0]),
         "r"(vectors[1]));
@@ -84,12 +86,14 @@ struct warp_tile {
     const int row = warp_row() + lane() % 16;
     const unit* even = rows + swizzled<Units>(row, 4 * step + lane() / 16 * 2);
     const unit* odd = rows + swizzled<Units>(row, 4 * step + lane() / 16 * 2 + 1);
-    return {{load_matrices(even), load_matrices(even + 16 * Units)}, {load_matrices(odd), load_matrices(odd + 16 * Units)}};
+    return {{load_matrices(even), load_matrices(even + 16 * Units)},
+            {load_matrices(odd), load_matrices(odd + 16 * Units)}};
   }
 
   /// `first` is the position of this lane's first row.
   template <int Units>
-  GPUML_DEVICE static row_operands from_global(const unit* rows, const selection& chosen, int first, int step) {
+  GPUML_DEVICE static row_operands from_global(const unit* rows, const selection& chosen, int first,
+                                               int step) {
     row_operands loaded{};
 #pragma unroll
     for (int i = 0; i < 8; ++i) {
@@ -102,7 +106,8 @@ struct warp_tile {
 
   /// Adds one step's products with a shared tile of vectors.
   template <bool Split, int Units>
-  GPUML_DEVICE static void multiply(float (&dots)[shape::size], const row_operands& rows, const unit* vectors, int step) {
+  GPUML_DEVICE static void multiply(float (&dots)[shape::size], const row_operands& rows, const unit* vectors,
+                                    int step) {
     const unit* mine = vectors + swizzled<Units>(lane() % 8, 4 * step + lane() / 8 % 2 * 2 + lane() / 16);
 #pragma unroll
     for (int block = 0; block < Width / 8; ++block) {
@@ -113,7 +118,8 @@ struct warp_tile {
       for (int half = 0; half < 2; ++half) {
         float* upper = dots + 2 * half * shape::vectors + 2 * block;
         float* lower = upper + shape::vectors;
-        // Split: low x high, high x low, high x high. The product of the low halves is below float's precision.
+        // Split: low x high, high x low, high x high. The product of the low halves is below float's
+        // precision.
         multiply_add(upper, lower, rows.odd[half], Split ? even : odd);
         if (Split) multiply_add(upper, lower, rows.even[half], odd);
         multiply_add(upper, lower, rows.even[half], even);
@@ -127,11 +133,13 @@ template <class Kernel, bool Rbf>
 class dot_finisher {
  public:
   template <class Task>
-  GPUML_DEVICE dot_finisher(const tile_inputs<Kernel>& in, const Task& task, int first_row) : kernel_(in.kernel) {
+  GPUML_DEVICE dot_finisher(const tile_inputs<Kernel>& in, const Task& task, int first_row)
+      : kernel_(in.kernel) {
     double factor = 1;
     if constexpr (Rbf) factor = -in.kernel.gamma * log2_e;
     norm_factor_ = static_cast<float>(factor);
-    dot_factor_ = norm_factor_ * static_cast<float>((uses_distance(kernel_) ? -2 : 1) / (in.format.scale * in.format.scale));
+    dot_factor_ = norm_factor_ *
+                  static_cast<float>((uses_distance(kernel_) ? -2 : 1) / (in.format.scale * in.format.scale));
 #pragma unroll
     for (int row = 0; row < 4; ++row) {
       row_norms_[row] = norm_factor_ * in.rows.template norms_as<float>()[task.rows[first_row + 8 * row]];
@@ -175,7 +183,8 @@ struct narrow_engine {
   };
 
   template <class Kernel, class Task>
-  GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row, storage& shared) {
+  GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row,
+                               storage& shared) {
     using shape = tile::shape;
     const auto thread = static_cast<int>(threadIdx.x);
     const auto fetch = [&](int first) {
@@ -187,14 +196,16 @@ struct narrow_engine {
         start_copy(shared.vectors[stage] + swizzled<Units>(i / Units, i % Units),
                    in.vectors.data + index_t{task.vectors[first + i / Units]} * Units + i % Units);
       }
-      start_copy(shared.norms[stage] + thread, in.vectors.template norms_as<float>() + task.vectors[first + thread]);
+      start_copy(shared.norms[stage] + thread,
+                 in.vectors.template norms_as<float>() + task.vectors[first + thread]);
     };
     fetch(0);
 
     first_row += tile::first_row();
     row_operands mine[Units / 4];
 #pragma unroll
-    for (int step = 0; step < Units / 4; ++step) mine[step] = tile::from_global<Units>(in.rows.data, task.rows, first_row, step);
+    for (int step = 0; step < Units / 4; ++step)
+      mine[step] = tile::from_global<Units>(in.rows.data, task.rows, first_row, step);
     const dot_finisher<Kernel, Rbf> finisher{in, task, first_row};
     gpu_ending<Task, shape> ending{task, first_row};
 
@@ -233,55 +244,88 @@ struct wide_engine {
     float norms[2][wide_engine::vectors];
   };
 
+  /// Walks the slabs of each tile of vectors in turn, copying them to alternate stages.
+  class loader {
+    static constexpr int rows_at_once = threads / slab;
+
+   public:
+    GPUML_DEVICE loader(const tile_operand& row_data, const tile_operand& vector_data,
+                        const selection& chosen_rows, const selection& chosen_vectors, int first_row,
+                        int units, storage& shared)
+        : row_data_(row_data),
+          vector_data_(vector_data),
+          chosen_(chosen_vectors),
+          units_(units),
+          shared_(shared) {
+#pragma unroll
+      for (int i = 0; i < rows / rows_at_once; ++i)
+        row_ids_[i] = chosen_rows[first_row + i * rows_at_once + my_row()];
+    }
+
+    GPUML_DEVICE void fetch_next() {
+      if (first_ >= chosen_.count) return;
+      if (first_unit_ == 0) start_tile();
+      copy_slab(shared_.rows[stage_], row_data_, row_ids_);
+      copy_slab(shared_.vectors[stage_], vector_data_, vector_ids_);
+      stage_ ^= 1;
+      first_unit_ = first_unit_ + slab < units_ ? first_unit_ + slab : 0;
+      if (first_unit_ == 0) first_ += vectors;
+    }
+
+   private:
+    GPUML_DEVICE static int my_row() { return static_cast<int>(threadIdx.x / slab); }
+
+    GPUML_DEVICE void start_tile() {
+#pragma unroll
+      for (int i = 0; i < vectors / rows_at_once; ++i)
+        vector_ids_[i] = chosen_[first_ + i * rows_at_once + my_row()];
+      if (threadIdx.x >= vectors) return;
+      start_copy(shared_.norms[first_ / vectors % 2] + threadIdx.x,
+                 vector_data_.template norms_as<float>() + chosen_[first_ + static_cast<int>(threadIdx.x)]);
+    }
+
+    template <int Count>
+    GPUML_DEVICE void copy_slab(unit* stage, const tile_operand& operand, const int (&ids)[Count]) const {
+      const auto place = static_cast<int>(threadIdx.x % slab);
+#pragma unroll
+      for (int i = 0; i < Count; ++i) {
+        start_copy(stage + i * threads + swizzled<slab>(my_row(), place),
+                   operand.data + (first_unit_ + place) + index_t{ids[i]} * units_);
+      }
+    }
+
+    const tile_operand& row_data_;
+    const tile_operand& vector_data_;
+    const selection& chosen_;
+    int units_;
+    storage& shared_;
+    int row_ids_[rows / rows_at_once];
+    int vector_ids_[vectors / rows_at_once] = {};
+    int stage_ = 0;
+    int first_ = 0;
+    int first_unit_ = 0;
+  };
+
   template <class Kernel, class Task>
-  GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row, storage& shared) {
+  GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row,
+                               storage& shared) {
     using shape = typename tile::shape;
-    constexpr int copy_rows = threads / slab;
-    const auto thread = static_cast<int>(threadIdx.x);
-    const int copied_row = thread / slab;
-    const int copied_to = swizzled<slab>(copied_row, thread % slab);
     const int units = in.format.units;
-
-    int row_ids[rows / copy_rows];
-    int vector_ids[vectors / copy_rows];
-#pragma unroll
-    for (int i = 0; i < rows / copy_rows; ++i) row_ids[i] = task.rows[first_row + i * copy_rows + copied_row];
-
-    const auto fetch = [&](int stage, int first, int first_unit) {
-      if (first >= task.vectors.count) return;
-      if (first_unit == 0) {
-#pragma unroll
-        for (int i = 0; i < vectors / copy_rows; ++i) vector_ids[i] = task.vectors[first + i * copy_rows + copied_row];
-        if (thread < vectors) {
-          start_copy(shared.norms[first / vectors % 2] + thread,
-                     in.vectors.template norms_as<float>() + task.vectors[first + thread]);
-        }
-      }
-      const int place = first_unit + thread % slab;
-#pragma unroll
-      for (int i = 0; i < rows / copy_rows; ++i) {
-        start_copy(shared.rows[stage] + i * threads + copied_to, in.rows.data + place + index_t{row_ids[i]} * units);
-      }
-#pragma unroll
-      for (int i = 0; i < vectors / copy_rows; ++i) {
-        start_copy(shared.vectors[stage] + i * threads + copied_to,
-                   in.vectors.data + place + index_t{vector_ids[i]} * units);
-      }
-    };
-    fetch(0, 0, 0);
+    loader slabs{in.rows, in.vectors, task.rows, task.vectors, first_row, units, shared};
+    slabs.fetch_next();
 
     const dot_finisher<Kernel, Rbf> finisher{in, task, first_row + tile::first_row()};
     gpu_ending<Task, shape> ending{task, first_row + tile::first_row()};
     int stage = 0;
     for (int first = 0; first < task.vectors.count; first += vectors) {
       float values[shape::size] = {};
-      for (int next = slab; next <= units; next += slab, stage ^= 1) {
+      for (int done = 0; done < units; done += slab, stage ^= 1) {
         await_copies();
 #pragma unroll
         for (int step = 0; step < slab / 4; ++step) {
           const row_operands mine = tile::template from_shared<slab>(shared.rows[stage], step);
           // Two warps share a scheduler. They fetch at different steps, so that one is always multiplying.
-          if (step == thread / (threads / 2)) fetch(stage ^ 1, next < units ? first : first + vectors, next < units ? next : 0);
+          if (step == static_cast<int>(threadIdx.x / (threads / 2))) slabs.fetch_next();
           tile::template multiply<Split, slab>(values, mine, shared.vectors[stage], step);
         }
       }

@@ -68,7 +68,8 @@ class gpu_ending<sum_task, Fragment> {
   /// `first_row` is the position of this thread's first row.
   GPUML_DEVICE gpu_ending(const sum_task& task, int first_row) : task_(task) {
     const auto lane = static_cast<int>(threadIdx.x % Fragment::lanes);
-    first_owned_ = lane % sharers == 0 ? first_row + lane / sharers * owned * Fragment::row_step : task.rows.count;
+    first_owned_ =
+        lane % sharers == 0 ? first_row + lane / sharers * owned * Fragment::row_step : task.rows.count;
   }
 
   /// Takes `values[row][vector]` of the tile that starts at position `first`.
@@ -108,7 +109,8 @@ class gpu_ending<sum_task, Fragment> {
  private:
   /// Leaves the tile's weighted sums for this lane's own rows at the front of `parts`.
   template <class T>
-  GPUML_DEVICE static void weigh(const T* weights, const T (&values)[Fragment::size], T (&parts)[Fragment::rows]) {
+  GPUML_DEVICE static void weigh(const T* weights, const T (&values)[Fragment::size],
+                                 T (&parts)[Fragment::rows]) {
 #pragma unroll
     for (int row = 0; row < Fragment::rows; ++row) parts[row] = 0;
 #pragma unroll
@@ -117,13 +119,16 @@ class gpu_ending<sum_task, Fragment> {
 #pragma unroll
       for (int i = 0; i < Fragment::run * Fragment::rows; ++i) {
         const int row = i % Fragment::rows;
-        parts[row] += run.values[i / Fragment::rows] * values[row * Fragment::vectors + vector + i / Fragment::rows];
+        parts[row] +=
+            run.values[i / Fragment::rows] * values[row * Fragment::vectors + vector + i / Fragment::rows];
       }
     }
     reduce_and_deal<Fragment::rows, Fragment::lanes>(parts);
   }
 
-  [[nodiscard]] GPUML_DEVICE bool has_row(int i) const { return first_owned_ + i * Fragment::row_step < task_.rows.count; }
+  [[nodiscard]] GPUML_DEVICE bool has_row(int i) const {
+    return first_owned_ + i * Fragment::row_step < task_.rows.count;
+  }
   [[nodiscard]] GPUML_DEVICE double* sum(int column, int i) const {
     return task_.sums + column * task_.sum_stride + first_owned_ + i * Fragment::row_step;
   }
@@ -147,7 +152,7 @@ class gpu_ending<store_task, Fragment> {
 
   template <class T>
   GPUML_DEVICE void take(int first, const T (&values)[Fragment::size]) {
-    if (shares_vectors && first % warp_size == 0) looked_up_ = look_up(first + static_cast<int>(threadIdx.x % warp_size));
+    if (shares_vectors) looked_up_ = look_up(first + static_cast<int>(threadIdx.x % warp_size));
     if constexpr (std::is_same_v<T, double>) {
       if (task_.doubles) return write<double>(first, values);
     }
@@ -157,8 +162,8 @@ class gpu_ending<store_task, Fragment> {
   GPUML_DEVICE static void finish() {}
 
  private:
-  /// Where all of a warp's lanes have the same vectors, each looks one up for the others.
-  static constexpr bool shares_vectors = Fragment::lanes == 1;
+  /// Where a tile is a warp wide, each lane looks one vector up for the others.
+  static constexpr bool shares_vectors = Fragment::tile_width == warp_size;
 
   struct target {
     index_t place;
@@ -166,12 +171,14 @@ class gpu_ending<store_task, Fragment> {
   };
 
   [[nodiscard]] GPUML_DEVICE target look_up(int position) const {
-    return {position < task_.vectors.count ? task_.vector_axis[position] : -1, task_.sign(task_.vectors, position)};
+    return {position < task_.vectors.count ? task_.vector_axis[position] : -1,
+            task_.sign(task_.vectors, position)};
   }
 
   [[nodiscard]] GPUML_DEVICE target target_of(int position) const {
     if (!shares_vectors) return look_up(position);
-    return {__shfl_sync(whole_warp, looked_up_.place, position), __shfl_sync(whole_warp, looked_up_.sign, position)};
+    return {__shfl_sync(whole_warp, looked_up_.place, position),
+            __shfl_sync(whole_warp, looked_up_.sign, position)};
   }
 
   template <class Out, class T>
@@ -189,7 +196,8 @@ class gpu_ending<store_task, Fragment> {
         const int row = i % Fragment::rows;
         if (targets[vector].place < 0 || places_[row] < 0) continue;
         static_cast<Out*>(task_.out)[targets[vector].place + places_[row]] =
-            static_cast<Out>(values[row * Fragment::vectors + start + vector]) * (targets[vector].sign * signs_[row]);
+            static_cast<Out>(values[row * Fragment::vectors + start + vector]) *
+            (targets[vector].sign * signs_[row]);
       }
     }
   }

@@ -50,11 +50,11 @@ GPUML_INLINE void finish_values(const Kernel& kernel, value_form form, T* sums, 
 
 struct tile_format {
   tile_path path = tile_path::f64;
-  int units = 0;                    ///< A row.
-  const double* centre = nullptr;   ///< Subtracted before rounding, for kernels of distance. `width()` long.
-  double scale = 1;                 ///< f16: a power of two that brings the features into range.
-  double norm_limit = infinity();   ///< Rows of a larger squared norm would lose accuracy.
-  const double* table = nullptr;    ///< Bits: the kernel value for each count below `table_size()`.
+  int units = 0;                   ///< A row.
+  const double* centre = nullptr;  ///< Subtracted before rounding, for kernels of distance. `width()` long.
+  double scale = 1;                ///< f16: a power of two that brings the features into range.
+  double norm_limit = infinity();  ///< Rows of a larger squared norm would lose accuracy.
+  const double* table = nullptr;   ///< Bits: the kernel value for each count below `table_size()`.
 
   value_form form = value_form::exact;
 
@@ -78,7 +78,8 @@ inline tile_format format_for(tile_path path, index_t features) {
   if (path == tile_path::sparse) return format;
   index_t step = path == tile_path::f64 ? 2 : 1;
   if (format.is_half()) step = path == tile_path::half_split && features <= 16 ? 4 : 8;
-  format.units = static_cast<int>(round_up(ceil_div(greater<index_t>(features, 1), format.features_per_unit()), step));
+  format.units =
+      static_cast<int>(round_up(ceil_div(greater<index_t>(features, 1), format.features_per_unit()), step));
   return format;
 }
 
@@ -88,7 +89,9 @@ struct inverted_index {
   const double* values = nullptr;
   index_t size = 0;
 
-  GPUML_INLINE static index_t key(index_t column, index_t vector) { return column * (index_t{1} << 32) + vector; }
+  GPUML_INLINE static index_t key(index_t column, index_t vector) {
+    return column * (index_t{1} << 32) + vector;
+  }
   GPUML_INLINE static int vector_of(index_t key) { return static_cast<int>(key & 0x7fff'ffff); }
 };
 
@@ -103,7 +106,9 @@ struct tile_operand {
     return {.data = space.take<unit>(rows * units), .norms = space.take<double>(rows)};
   }
 
-  static std::size_t bytes(index_t units, index_t rows) { return footprint<unit>(rows * units) + footprint<double>(rows); }
+  static std::size_t bytes(index_t units, index_t rows) {
+    return footprint<unit>(rows * units) + footprint<double>(rows);
+  }
 
   template <class T>
   [[nodiscard]] GPUML_INLINE T* norms_as() const {
@@ -142,8 +147,6 @@ struct selection {
     return {ids, first + start, greater(0, lesser(length, count - start))};
   }
 };
-
-
 
 /// sums[c][r] = the sum over v of weights[c][v] * K(rows[r], vectors[v])
 struct sum_task {

@@ -6,6 +6,8 @@
 #include <gpuml/svm/detail/train/planner.hpp>
 #include <gpuml/svm/detail/train/set_solver.hpp>
 
+#include <list>
+
 namespace gpuml::svm::detail {
 
 inline constexpr int max_update_splits = max_set_size / weight_granule;
@@ -65,13 +67,18 @@ class batch_solver {
     return sizes.bytes() + 8 * allocation_alignment;
   }
 
-  batch_solver(const Executor& executor, kernel_source& source, std::vector<dual_problem>& problems,
+  batch_solver(const Executor& executor, kernel_source<Executor>& source, std::vector<dual_problem>& problems,
                const std::vector<solver_settings>& settings, bool doubles)
-      : executor_(executor), queue_(executor), source_(source), problems_(problems), settings_(settings),
-        status_(problems.size()), doubles_(doubles) {
+      : executor_(executor),
+        queue_(executor),
+        source_(source),
+        problems_(problems),
+        settings_(settings),
+        status_(problems.size()),
+        doubles_(doubles) {
     solver_memory sizes;
     lay_out(sizes);
-    
+
     memory_ = {executor, static_cast<index_t>(sizes.bytes())};
     std::byte* results = memory_.data() + sizes.inputs.used();
     solver_memory places{arena{memory_.data()}, arena{results}, arena{results + sizes.results.used()}};
@@ -79,27 +86,49 @@ class batch_solver {
     upload(source.focus(problems[0].rows));
   }
 
-  /// Calls `report(problems done)` now and then. Leaves each problem's solution in it, and returns its status.
+  /// Calls `report(problems done)` now and then. Leaves each problem's solution in it, and returns its
+  /// status.
   std::vector<solver_status> run(const std::function<void(double)>& report) {
-    std::vector<int> live(problems_.size());
-    for (int i = 0; i < std::ssize(live); ++i) live[i] = i;
-    for (int looks = 0; !live.empty(); ++looks) {
-      narrow_to(live);
-      // Rounds after the end cost a few empty launches, and each look at the status costs a pause.
-      const int rounds = queue_type::is_gpu && !source_.is_paged() ? lesser(6 + looks, 16) : 2;
-      for (int i = 0; i < rounds; ++i) queue_round();
-      queue_.copy(status_.data(), batch_.status, status_.size() * sizeof(solver_status));
-      queue_.wait();
-      std::erase_if(live, [&](int id) { return status_[id].phase == phase::finished; });
-      double done = 0;
-      for (const solver_status& status : status_) done += share_done(status, settings_[0].tolerance);
-      report(done);
+    const auto count = static_cast<int>(problems_.size());
+    const int strand_count = queue_type::is_gpu ? lesser(1 + count / 16, 8) : 1;
+    std::list<strand> strands;
+    std::list<queue_type> sides;
+    for (int i = 0; i < strand_count; ++i) {
+      strand& added = strands.emplace_back(
+          strand{i == 0 ? &queue_ : &sides.emplace_back(executor_, side_queue{}), batch_});
+      added.first = count * i / strand_count;
+      added.last = count * (i + 1) / strand_count;
+      added.batch.live += added.first;
+      for (int id = added.first; id < added.last; ++id) added.live.push_back(id);
+      queue_rounds(added);
+    }
+    while (!strands.empty()) {
+      strands.remove_if([&](strand& each) {
+        if (strands.size() > 1 && !each.queue->is_idle()) return false;
+        look_at(each);
+        if (!each.live.empty()) queue_rounds(each);
+        double done = 0;
+        for (const solver_status& status : status_) done += share_done(status, settings_[0].tolerance);
+        report(done);
+        return each.live.empty();
+      });
     }
     download();
     return status_;
   }
 
  private:
+  /// Problems [first, last), which go through their rounds in step. Strands do not wait for each other, so
+  /// one's steps, which are bound by latency, overlap another's updates, which are bound by throughput.
+  struct strand {
+    const queue_type* queue;
+    solver_batch batch;
+    int first = 0;
+    int last = 0;
+    std::vector<int> live{};
+    int looks = 0;
+  };
+
   static int splits_of(const queue_type& queue, const solver_settings& settings) {
     return splits_for(queue, greater(settings.variables, settings.predicted), settings.set_capacity);
   }
@@ -115,12 +144,14 @@ class batch_solver {
               .live = memory.working.take<int>(count),
               .doubles = doubles_};
     arrays_.clear();
-    for (const solver_settings& settings : settings_) arrays_.push_back(memory.take(settings, splits_of(queue_, settings), doubles_));
+    for (const solver_settings& settings : settings_)
+      arrays_.push_back(memory.take(settings, splits_of(queue_, settings), doubles_));
   }
 
   template <class T>
   placed_array placed(const std::vector<T>& host, const T* resident) const {
-    return {const_cast<T*>(host.data()), static_cast<std::size_t>(reinterpret_cast<const std::byte*>(resident) - memory_.data()),
+    return {const_cast<T*>(host.data()),
+            static_cast<std::size_t>(reinterpret_cast<const std::byte*>(resident) - memory_.data()),
             host.size() * sizeof(T)};
   }
 
@@ -135,15 +166,17 @@ class batch_solver {
                                      placed(status_, batch_.status), placed(kernels, batch_.kernels)};
     for (std::size_t i = 0; i < problems_.size(); ++i) {
       const dual_problem& problem = problems_[i];
-      arrays.insert(arrays.end(), {placed(renumbered ? own_numbers : problem.rows, arrays_[i].rows),
-                                   placed(problem.bounds, arrays_[i].bounds), placed(problem.targets, arrays_[i].saved_f)});
+      arrays.insert(arrays.end(),
+                    {placed(renumbered ? own_numbers : problem.rows, arrays_[i].rows),
+                     placed(problem.bounds, arrays_[i].bounds), placed(problem.targets, arrays_[i].saved_f)});
     }
     for (std::size_t i = 0; i < problems_.size(); ++i) arrays.push_back(placed(problems_[i].a, arrays_[i].a));
     pipeline<Executor>{executor_}.transfer(arrays, memory_.data(), direction::upload);
   }
 
   void download() {
-    state_of(executor_).threads().run(std::ssize(problems_), [&](index_t i) { problems_[i].f.resize(problems_[i].rows.size()); });
+    state_of(executor_).threads().run(std::ssize(problems_),
+                                      [&](index_t i) { problems_[i].f.resize(problems_[i].rows.size()); });
     std::vector<placed_array> arrays;
     for (std::size_t i = 0; i < problems_.size(); ++i) {
       dual_problem& problem = problems_[i];
@@ -155,43 +188,60 @@ class batch_solver {
   }
 
   /// Sizes the launches for the problems that are left.
-  void narrow_to(const std::vector<int>& live) {
-    if (std::ssize(live) != batch_.count) queue_.copy(const_cast<int*>(batch_.live), live.data(), live.size() * sizeof(int));
-    batch_.count = static_cast<int>(live.size());
-    batch_.max_rows = batch_.max_set = 0;
-    batch_.splits = max_update_splits;
+  void narrow(strand& part) const {
+    solver_batch& batch = part.batch;
+    if (std::ssize(part.live) != batch.count)
+      part.queue->copy(const_cast<int*>(batch.live), part.live.data(), part.live.size() * sizeof(int));
+    batch.count = static_cast<int>(part.live.size());
+    batch.max_rows = batch.max_set = 0;
+    batch.splits = max_update_splits;
     index_t rows = 0;
-    for (const int id : live) {
+    for (const int id : part.live) {
       const solver_settings& settings = settings_[id];
-      batch_.max_rows = greater(batch_.max_rows, greater(settings.variables, settings.predicted));
-      batch_.max_set = greater(batch_.max_set, settings.set_capacity);
-      batch_.splits = lesser(batch_.splits, splits_of(queue_, settings));
+      batch.max_rows = greater(batch.max_rows, greater(settings.variables, settings.predicted));
+      batch.max_set = greater(batch.max_set, settings.set_capacity);
+      batch.splits = lesser(batch.splits, splits_of(queue_, settings));
       rows += status_[id].phase == phase::starting ? settings.variables : status_[id].active;
     }
-    batch_.splits = lesser(batch_.splits, splits_for(queue_, rows, batch_.max_set));
+    batch.splits = lesser(batch.splits, splits_for(queue_, rows, batch.max_set));
   }
 
-  void queue_round() {
-    const index_t buckets = index_t{buckets_per_place} * batch_.max_set;
-    queue_.for_each_team(batch_.count, plan_round{batch_});
-    source_.fill_blocks(batch_);
-    solve_sets(queue_, batch_);
-    source_.update(batch_);
-    queue_.for_each_group(batch_.count * buckets, ceil_div(batch_.max_rows, buckets * (batch_.count > 8 ? 4 : 1)), nominate{batch_});
+  void queue_rounds(strand& part) {
+    narrow(part);
+    const queue_type& queue = *part.queue;
+    const solver_batch& batch = part.batch;
+    const index_t buckets = index_t{buckets_per_place} * batch.max_set;
+    // Rounds after the end cost a few empty launches, and each look at the status costs a pause.
+    const int rounds = queue_type::is_gpu && !source_.is_paged() ? lesser(6 + part.looks, 16) : 2;
+    for (int round = 0; round < rounds; ++round) {
+      queue.for_each_team(batch.count, plan_round{batch});
+      source_.fill_blocks(queue, batch);
+      solve_sets(queue, batch);
+      source_.update(queue, batch);
+      queue.for_each_group(batch.count * buckets,
+                           ceil_div(batch.max_rows, buckets * (batch.count > 8 ? 4 : 1)), nominate{batch});
+    }
+  }
+
+  void look_at(strand& part) {
+    part.queue->copy(&status_[part.first], batch_.status + part.first,
+                     (part.last - part.first) * sizeof(solver_status));
+    part.queue->wait();
+    std::erase_if(part.live, [&](int id) { return status_[id].phase == phase::finished; });
+    ++part.looks;
   }
 
   Executor executor_;
   queue_type queue_;
-  kernel_source& source_;
+  kernel_source<Executor>& source_;
   std::vector<dual_problem>& problems_;
   const std::vector<solver_settings>& settings_;
   std::vector<solver_status> status_;
   std::vector<solver_arrays> arrays_;
   bool doubles_;
   solver_batch batch_{};
-  
+
   buffer<std::byte> memory_;
-  
 };
 
 }  // namespace GPUML_ABI

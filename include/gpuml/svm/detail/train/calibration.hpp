@@ -13,7 +13,9 @@ class platt_fit {
  public:
   /// The first `positives` decision values are those of the positive class.
   platt_fit(const std::vector<double>& decisions, index_t positives)
-      : decisions_(decisions), positives_(static_cast<double>(positives)), negatives_(static_cast<double>(std::ssize(decisions) - positives)) {}
+      : decisions_(decisions),
+        positives_(static_cast<double>(positives)),
+        negatives_(static_cast<double>(std::ssize(decisions) - positives)) {}
 
   [[nodiscard]] platt_parameters solve() const {
     platt_parameters now{0, std::log((negatives_ + 1) / (positives_ + 1))};
@@ -67,7 +69,9 @@ class platt_fit {
       gradient.b += target(i) - p;
     }
     const double determinant = aa * bb - ab * ab;
-    return {gradient, {(ab * gradient.b - bb * gradient.a) / determinant, (ab * gradient.a - aa * gradient.b) / determinant}};
+    return {gradient,
+            {(ab * gradient.b - bb * gradient.a) / determinant,
+             (ab * gradient.a - aa * gradient.b) / determinant}};
   }
 
   const std::vector<double>& decisions_;
@@ -100,7 +104,8 @@ inline std::vector<double> density_marks(std::vector<double> decisions) {
   if (negatives < bins || positives < bins) return {};
   const auto edge = [&](index_t i) {
     if (i == bins) return 0.;
-    return i < bins ? decisions[i * negatives / bins] : decisions[negatives - 1 + (i - bins) * positives / bins];
+    return i < bins ? decisions[i * negatives / bins]
+                    : decisions[negatives - 1 + (i - bins) * positives / bins];
   };
   std::vector<double> marks(density_mark_count);
   for (index_t i = 0; i < density_mark_count; ++i) marks[i] = (edge(i) + edge(i + 1)) / 2;

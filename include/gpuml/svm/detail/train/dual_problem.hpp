@@ -22,21 +22,26 @@ GPUML_INLINE bool can_rise(double a, double bound) { return a < upper_of(bound);
 GPUML_INLINE bool can_fall(double a, double bound) { return a > lower_of(bound); }
 GPUML_INLINE int group_of(double bound, int groups) { return groups == 2 && bound < 0 ? 1 : 0; }
 
-struct dual_problem {
+struct problem_shape {
+  int variables = 0;
+  int predicted = 0;  ///< Rows that ride along, only to be predicted.
+  int groups = 1;
+  bool rescaled = false;  ///< nu-SVC
+  int kernel = 0;         ///< Which of the job's kernels.
+};
+
+struct dual_problem : problem_shape {
+  /// Fills in the four arrays below. It is called once, when the problem's batch starts, on any thread.
+  std::function<void(dual_problem&)> write_out;
   std::vector<int> rows;  ///< Each variable's training row, then any rows that are only to be predicted.
   std::vector<double> bounds;
   std::vector<double> targets;
   std::vector<double> a;  ///< Feasible at the start, and the solution at the end.
-  int groups = 1;
-  bool rescaled = false;  ///< nu-SVC
-  int kernel = 0;  ///< Which of the job's kernels.
 
   std::vector<double> f;  ///< At the end, for each of `rows`. A predicted row's target is 0.
   index_t steps = 0;
   bool converged = false;
   std::function<void(dual_problem&)> on_solved;
-
-  [[nodiscard]] int variables() const { return static_cast<int>(bounds.size()); }
 
   void add(int row, double bound, double target) {
     rows.push_back(row);
@@ -56,7 +61,7 @@ struct dual_problem {
   void set_total(int sign, double wanted) {
     double missing = wanted - total(sign);
     if (math::abs(missing) <= 1e-13 * wanted) return;
-    for (int i = 0; i < variables() && missing != 0; ++i) {
+    for (int i = 0; i < variables && missing != 0; ++i) {
       if (sign * bounds[i] < 0) continue;
       const double now = sign * a[i];
       const double next = greater(0., lesser(now + missing, sign * bounds[i]));
@@ -67,7 +72,7 @@ struct dual_problem {
 
   [[nodiscard]] double objective() const {
     double sum = 0;
-    for (int i = 0; i < variables(); ++i) sum -= a[i] * (f[i] + targets[i]);
+    for (int i = 0; i < variables; ++i) sum -= a[i] * (f[i] + targets[i]);
     return sum / 2;
   }
 
@@ -77,7 +82,7 @@ struct dual_problem {
     double lowest = infinity();
     double sum = 0;
     index_t free = 0;
-    for (int i = 0; i < variables(); ++i) {
+    for (int i = 0; i < variables; ++i) {
       if (group_of(bounds[i], groups) != group) continue;
       if (can_rise(a[i], bounds[i]) && can_fall(a[i], bounds[i])) {
         sum += f[i];
@@ -89,12 +94,14 @@ struct dual_problem {
       }
     }
     if (free > 0) return sum / static_cast<double>(free);
-    return is_finite(highest) && is_finite(lowest) ? (highest + lowest) / 2 : is_finite(highest) ? highest : lowest;
+    return is_finite(highest) && is_finite(lowest) ? (highest + lowest) / 2
+           : is_finite(highest)                    ? highest
+                                                   : lowest;
   }
 };
 
-/// Takes problems, and solves them side by side when it has enough. Each one's `on_solved` is called on the
-/// caller's thread, from `add` or `finish`.
+/// Takes problems, and solves them side by side when it has enough. Each one's `on_solved` is called on any
+/// thread, during a later `add` or at the end.
 class problem_sink {
  public:
   virtual void add(dual_problem problem) = 0;

@@ -6,6 +6,7 @@
 #include <gpuml/svm/detail/train/calibration.hpp>
 #include <gpuml/svm/detail/train/formulations.hpp>
 
+#include <atomic>
 #include <memory>
 
 namespace gpuml::svm::detail {
@@ -23,11 +24,13 @@ class fit : public std::enable_shared_from_this<fit> {
  public:
   static constexpr int probability_folds = 5;
 
-  fit(const row_targets& data, fit_request request) : data_(data), request_(std::move(request)), form_(*request_.form) {
+  fit(const row_targets& data, fit_request request)
+      : data_(data), request_(std::move(request)), form_(*request_.form) {
     request_.rows = data.weighted(std::move(request_.rows));
     require(!request_.rows.empty(), "a fold leaves no row of positive weight to train on");
     if (is_classifier(form_.type)) classes_ = {data.y, request_.rows};
-    const index_t count = is_classifier(form_.type) ? index_t{classes_.count()} * (classes_.count() - 1) / 2 : 1;
+    const index_t count =
+        is_classifier(form_.type) ? index_t{classes_.count()} * (classes_.count() - 1) / 2 : 1;
     problems_.resize(count);
     scales_.resize(count);
     decisions_.resize(count * request_.held_out.size());
@@ -37,9 +40,10 @@ class fit : public std::enable_shared_from_this<fit> {
   /// Adds the problems to the sink. `on_complete` is called when the last of them is solved.
   void submit(problem_sink& sink, glibc_random& random, std::function<void(const fit&)> on_complete) {
     on_complete_ = std::move(on_complete);
-    if (!is_classifier(form_.type)) submit_pair(sink, random, 0, request_.rows, {}, earlier(0, 0));
+    if (!is_classifier(form_.type)) submit_pair(sink, random, 0, request_.rows, no_rows_, earlier(0, 0));
     for (int i = 0, pair = 0; i < classes_.count(); ++i) {
-      for (int j = i + 1; j < classes_.count(); ++j) submit_pair(sink, random, pair++, classes_.rows[i], classes_.rows[j], earlier(i, j));
+      for (int j = i + 1; j < classes_.count(); ++j)
+        submit_pair(sink, random, pair++, classes_.rows[i], classes_.rows[j], earlier(i, j));
     }
     count_down();
   }
@@ -50,7 +54,8 @@ class fit : public std::enable_shared_from_this<fit> {
   /// The label or value for each held-out row.
   [[nodiscard]] std::vector<double> predictions() const {
     const std::vector<platt_parameters> platt = platt_models();
-    const decision_rule rule{form_.type, is_classifier(form_.type) ? classes_.count() : 2, nullptr, classes_.labels.data(), platt.data()};
+    const decision_rule rule{form_.type, is_classifier(form_.type) ? classes_.count() : 2, nullptr,
+                             classes_.labels.data(), platt.data()};
     std::vector<double> values(decision_scratch(rule));
     std::vector<double> labels(request_.held_out.size());
     for (std::size_t row = 0; row < labels.size(); ++row) {
@@ -74,7 +79,8 @@ class fit : public std::enable_shared_from_this<fit> {
       model.rho.push_back(problem.rho);
       for (const int row : problem.rows) places[row] = 0;
     }
-    for (const std::vector<int>& rows : is_classifier(form_.type) ? classes_.rows : std::vector(1, request_.rows)) {
+    for (const std::vector<int>& rows :
+         is_classifier(form_.type) ? classes_.rows : std::vector(1, request_.rows)) {
       const index_t before = std::ssize(report.support_vectors);
       for (const int row : rows) {
         if (places[row] < 0) continue;
@@ -105,15 +111,24 @@ class fit : public std::enable_shared_from_this<fit> {
     const index_t first = std::ranges::find(report->labels, classes_.labels[i]) - report->labels.begin();
     const index_t second = std::ranges::find(report->labels, classes_.labels[j]) - report->labels.begin();
     if (first == count || second == count) return {};
-    return {&report->problems[pair_index(count, lesser(first, second), greater(first, second))], first < second ? 1. : -1.};
+    return {&report->problems[pair_index(count, lesser(first, second), greater(first, second))],
+            first < second ? 1. : -1.};
   }
 
-  void add(problem_sink& sink, dual_problem problem, const std::vector<int>& predicted,
+  /// The lists must live until the problem is solved, as this fit's own do.
+  void add(problem_sink& sink, const std::vector<int>& positive, const std::vector<int>& negative,
+           const std::vector<int>& predicted, const earlier_solution& start,
            std::function<void(const dual_problem&, const decision_function&)> take) {
-    problem.rows.insert(problem.rows.end(), predicted.begin(), predicted.end());
+    dual_problem problem;
+    static_cast<problem_shape&>(problem) = shape_of(form_.type, std::ssize(positive) + std::ssize(negative));
+    problem.predicted = static_cast<int>(predicted.size());
+    problem.write_out = [this, &positive, &negative, &predicted, start](dual_problem& blank) {
+      pose(blank, form_, data_, positive, negative, start);
+      blank.rows.insert(blank.rows.end(), predicted.begin(), predicted.end());
+    };
     problem.kernel = request_.kernel;
     problem.on_solved = [self = shared_from_this(), take = std::move(take)](const dual_problem& solved) {
-      self->converged_ &= solved.converged;
+      if (!solved.converged) self->converged_ = false;
       take(solved, {solved, self->form_.type});
       self->count_down();
     };
@@ -127,15 +142,17 @@ class fit : public std::enable_shared_from_this<fit> {
 
   void submit_pair(problem_sink& sink, glibc_random& random, int pair, const std::vector<int>& positive,
                    const std::vector<int>& negative, const earlier_solution& start) {
-    if (request_.probability && form_.type != model_type::one_class) submit_folds(sink, random, pair, positive, negative);
-    add(sink, pose(form_, data_, positive, negative, start), request_.held_out,
+    if (request_.probability && form_.type != model_type::one_class)
+      submit_folds(sink, random, pair, positive, negative);
+    add(sink, positive, negative, request_.held_out, start,
         [this, pair](const dual_problem& solved, const decision_function& function) {
           if (request_.held_out.empty()) problems_[pair] = summarise(solved, form_, data_);
           scales_[pair] = function.scale;
           for (int i = 0; i < std::ssize(request_.held_out); ++i) {
-            decisions_[i * problems_.size() + pair] = function.at(solved, solved.variables() + i);
+            decisions_[i * problems_.size() + pair] = function.at(solved, solved.variables + i);
           }
-          for (int i = 0; request_.probability && form_.type == model_type::one_class && i < solved.variables(); ++i) {
+          for (int i = 0; request_.probability && form_.type == model_type::one_class && i < solved.variables;
+               ++i) {
             unseen_decisions_[0].values.push_back(function.at(solved, i));
           }
         });
@@ -145,22 +162,30 @@ class fit : public std::enable_shared_from_this<fit> {
                     const std::vector<int>& negative) {
     const index_t positives = std::ssize(positive);
     const index_t count = positives + std::ssize(negative);
-    const auto row_at = [&](int place) { return place < positives ? positive[place] : negative[place - positives]; };
+    const auto row_at = [&](int place) {
+      return place < positives ? positive[place] : negative[place - positives];
+    };
     unseen_decisions_[pair] = {std::vector<double>(count), positives};
-    const fold_plan folds{{counting(count)}, is_classifier(form_.type) ? probability_folds : lesser<index_t>(probability_folds, count), random};
+    const fold_plan folds{
+        {counting(count)},
+        is_classifier(form_.type) ? probability_folds : lesser<index_t>(probability_folds, count),
+        random};
     for (int fold = 0; fold < folds.count(); ++fold) {
-      std::array<std::vector<int>, 2> sides;
+      const auto lists = std::make_shared<std::array<std::vector<int>, 3>>();
+      std::array<std::vector<int>, 3>& sides = *lists;  // positive, negative, held out
       for (const int place : folds.kept(fold)) sides[place < positives ? 0 : 1].push_back(row_at(place));
       const std::vector<int> places = folds.held_out(fold);
       if (places.empty() || sides[0].empty() || (sides[1].empty() && is_classifier(form_.type))) {
-        for (const int place : places) unseen_decisions_[pair].values[place] = (sides[0].empty() ? 0 : 1) - (sides[1].empty() ? 0 : 1);
+        for (const int place : places)
+          unseen_decisions_[pair].values[place] = (sides[0].empty() ? 0 : 1) - (sides[1].empty() ? 0 : 1);
         continue;
       }
-      std::vector<int> rows(places.size());
-      std::ranges::transform(places, rows.begin(), row_at);
-      add(sink, pose(form_, data_, sides[0], sides[1]), rows, [this, pair, places](const dual_problem& solved, const decision_function& function) {
-        for (int i = 0; i < std::ssize(places); ++i) unseen_decisions_[pair].values[places[i]] = function.at(solved, solved.variables() + i);
-      });
+      for (const int place : places) sides[2].push_back(row_at(place));
+      add(sink, sides[0], sides[1], sides[2], {},
+          [this, pair, places, lists](const dual_problem& solved, const decision_function& function) {
+            for (int i = 0; i < std::ssize(places); ++i)
+              unseen_decisions_[pair].values[places[i]] = function.at(solved, solved.variables + i);
+          });
     }
   }
 
@@ -178,13 +203,15 @@ class fit : public std::enable_shared_from_this<fit> {
     return values;
   }
 
-  [[nodiscard]] std::vector<double> coefficients(index_t classes, const std::vector<int>& places, index_t vectors) const {
+  [[nodiscard]] std::vector<double> coefficients(index_t classes, const std::vector<int>& places,
+                                                 index_t vectors) const {
     std::vector<double> runs((classes - 1) * vectors);
     for (index_t i = 0, pair = 0; i < classes; ++i) {
       for (index_t j = i + 1; j < classes; ++j, ++pair) {
         const problem_report& problem = problems_[pair];
         for (std::size_t k = 0; k < problem.rows.size(); ++k) {
-          runs[(problem.alphas[k] > 0 ? j - 1 : i) * vectors + places[problem.rows[k]]] = problem.alphas[k] / scales_[pair];
+          runs[(problem.alphas[k] > 0 ? j - 1 : i) * vectors + places[problem.rows[k]]] =
+              problem.alphas[k] / scales_[pair];
         }
       }
     }
@@ -195,12 +222,13 @@ class fit : public std::enable_shared_from_this<fit> {
   fit_request request_;
   const formulation& form_;
   class_groups classes_;
+  std::vector<int> no_rows_;
   std::vector<problem_report> problems_;  ///< Filled in only where nothing is held out.
   std::vector<double> scales_;
   std::vector<double> decisions_;  ///< [held-out row][pair]
   std::vector<unseen> unseen_decisions_;
-  bool converged_ = true;
-  index_t outstanding_ = 1;  ///< One for `submit` itself.
+  std::atomic<bool> converged_ = true;
+  std::atomic<index_t> outstanding_ = 1;  ///< One for `submit` itself.
   std::function<void(const fit&)> on_complete_;
 };
 

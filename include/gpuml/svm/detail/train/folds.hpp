@@ -29,7 +29,8 @@ class glibc_random {
   }
 
   void shuffle(std::vector<int>& values) {
-    for (std::size_t i = 0; i < values.size(); ++i) std::swap(values[i], values[i + next() % (values.size() - i)]);
+    for (std::size_t i = 0; i < values.size(); ++i)
+      std::swap(values[i], values[i + next() % (values.size() - i)]);
   }
 
  private:
@@ -56,7 +57,8 @@ struct class_groups {
     for (const int row : members) {
       const auto label = static_cast<int>(y[row]);
       if (labels.size() == 2 && labels[1 - place] == label) place = 1 - place;
-      if (labels.empty() || labels[place] != label) place = places.try_emplace(label, labels.size()).first->second;
+      if (labels.empty() || labels[place] != label)
+        place = places.try_emplace(label, labels.size()).first->second;
       if (place == labels.size()) {
         labels.push_back(label);
         rows.emplace_back();
@@ -89,7 +91,9 @@ class fold_plan {
 
   [[nodiscard]] int count() const { return static_cast<int>(starts_.size()) - 1; }
 
-  [[nodiscard]] std::vector<int> held_out(int fold) const { return {order_.begin() + starts_[fold], order_.begin() + starts_[fold + 1]}; }
+  [[nodiscard]] std::vector<int> held_out(int fold) const {
+    return {order_.begin() + starts_[fold], order_.begin() + starts_[fold + 1]};
+  }
 
   [[nodiscard]] std::vector<int> kept(int fold) const {
     std::vector<int> rows(order_.begin(), order_.begin() + starts_[fold]);

@@ -1,8 +1,8 @@
 // Each SVM type as a dual_problem, and its solution in LIBSVM's terms.
 #pragma once
 
-#include <gpuml/svm/detail/train/folds.hpp>
 #include <gpuml/svm/detail/train/dual_problem.hpp>
+#include <gpuml/svm/detail/train/folds.hpp>
 #include <gpuml/svm/training.hpp>
 
 namespace gpuml::svm::detail {
@@ -26,8 +26,9 @@ struct row_targets {
   }
 };
 
-inline double class_cost(const formulation& form, int label) {
-  if (form.type == model_type::nu_svc) return 1;
+/// The bound on a row's variables, before its own weight.
+inline double cost_of(const formulation& form, double label) {
+  if (form.type != model_type::c_svc) return is_regression(form.type) ? form.c : 1;
   double cost = form.c;
   for (const class_weight& given : form.class_weights) cost *= given.label == label ? given.weight : 1;
   return cost;
@@ -39,42 +40,54 @@ struct earlier_solution {
   double sign = 1;
 };
 
-/// Two classes, or for the other types all of the rows as `positive`.
-inline dual_problem pose(const formulation& form, const row_targets& data, const std::vector<int>& positive,
-                         const std::vector<int>& negative, const earlier_solution& start = {}) {
-  const bool nu = form.type == model_type::nu_svc || form.type == model_type::nu_svr;
+/// Takes the earlier variables, clipped to today's bounds.
+inline void start_from(dual_problem& problem, const earlier_solution& start) {
+  std::unordered_map<int, double> alphas;
+  for (std::size_t i = 0; i < start.report->rows.size(); ++i)
+    alphas[start.report->rows[i]] = start.sign * start.report->alphas[i];
+  for (int i = 0; i < problem.variables; ++i) {
+    const auto found = alphas.find(problem.rows[i]);
+    if (found == alphas.end()) continue;
+    problem.a[i] = greater(lower_of(problem.bounds[i]), lesser(found->second, upper_of(problem.bounds[i])));
+  }
+}
+
+inline problem_shape shape_of(model_type type, index_t rows) {
+  return {.variables = static_cast<int>(rows * (is_regression(type) ? 2 : 1)),
+          .groups = type == model_type::nu_svc || type == model_type::nu_svr ? 2 : 1,
+          .rescaled = type == model_type::nu_svc};
+}
+
+/// Writes out the variables for two classes, or for the other types with all of the rows as `positive`.
+inline void pose(dual_problem& problem, const formulation& form, const row_targets& data,
+                 const std::vector<int>& positive, const std::vector<int>& negative,
+                 const earlier_solution& start) {
+  const bool nu = problem.groups == 2;
   const bool regression = is_regression(form.type);
-  dual_problem problem;
-  problem.groups = nu ? 2 : 1;
-  problem.rescaled = form.type == model_type::nu_svc;
-  const std::size_t count = positive.size() + (regression ? positive : negative).size();
-  problem.rows.reserve(count);
-  for (std::vector<double>* values : {&problem.bounds, &problem.targets, &problem.a}) values->reserve(count);
+  problem.rows.reserve(problem.variables + problem.predicted);
+  for (std::vector<double>* values : {&problem.bounds, &problem.targets, &problem.a})
+    values->reserve(problem.variables);
   for (const int sign : {1, -1}) {
     const std::vector<int>& rows = sign > 0 || regression ? positive : negative;
     if (rows.empty()) continue;
-    const double cost = is_classifier(form.type) ? class_cost(form, static_cast<int>(data.y[rows[0]])) : regression ? form.c : 1;
-    const double margin = form.type == model_type::c_svc ? 1 : form.type == model_type::epsilon_svr ? -form.epsilon : 0;
-    for (const int row : rows) problem.add(row, sign * cost * data.weight(row), sign * margin + (regression ? data.y[row] : 0));
+    const double cost = cost_of(form, data.y[rows[0]]);
+    const double margin = form.type == model_type::c_svc         ? 1
+                          : form.type == model_type::epsilon_svr ? -form.epsilon
+                                                                 : 0;
+    for (const int row : rows)
+      problem.add(row, sign * cost * data.weight(row), sign * margin + (regression ? data.y[row] : 0));
   }
 
-  if (start.report != nullptr) {
-    std::unordered_map<int, double> alphas;
-    for (std::size_t i = 0; i < start.report->rows.size(); ++i) alphas[start.report->rows[i]] = start.sign * start.report->alphas[i];
-    for (int i = 0; i < problem.variables(); ++i) {
-      const auto found = alphas.find(problem.rows[i]);
-      if (found != alphas.end()) problem.a[i] = greater(lower_of(problem.bounds[i]), lesser(found->second, upper_of(problem.bounds[i])));
-    }
-  }
+  if (start.report != nullptr) start_from(problem, start);
   const double weight = data.total_weight(positive) + data.total_weight(negative);
   if (form.type == model_type::one_class) {
     problem.set_total(1, form.nu * weight);
   } else if (nu || start.report != nullptr) {
-    const double total = nu ? form.nu * weight * (regression ? form.c : 1) / 2 : lesser(problem.total(1), problem.total(-1));
+    const double total =
+        nu ? form.nu * weight * (regression ? form.c : 1) / 2 : lesser(problem.total(1), problem.total(-1));
     problem.set_total(1, total);
     problem.set_total(-1, total);
   }
-  return problem;
 }
 
 /// A solved problem's decision function is `(Ka - offset) / scale`.
@@ -89,24 +102,27 @@ struct decision_function {
     offset -= half_distance;
     if (type != model_type::nu_svc) return;
     scale = half_distance;
-    require(is_finite(1 / (scale * scale)), "nu-SVC finds no margin between two classes at this nu: raise nu, or use C-SVC");
+    require(is_finite(1 / (scale * scale)),
+            "nu-SVC finds no margin between two classes at this nu: raise nu, or use C-SVC");
   }
 
   /// For the problem's i-th row.
   [[nodiscard]] double at(const dual_problem& problem, int i) const {
-    return ((i < problem.variables() ? problem.targets[i] : 0) - problem.f[i] - offset) / scale;
+    return ((i < problem.variables ? problem.targets[i] : 0) - problem.f[i] - offset) / scale;
   }
 };
 
-inline problem_report summarise(const dual_problem& problem, const formulation& form, const row_targets& data) {
+inline problem_report summarise(const dual_problem& problem, const formulation& form,
+                                const row_targets& data) {
   const decision_function function{problem, form.type};
   problem_report report{.objective = problem.objective() / (function.scale * function.scale),
                         .rho = function.offset / function.scale,
                         .iterations = problem.steps,
                         .converged = problem.converged};
-  require(is_finite(report.objective) && is_finite(report.rho), "the solution overflows a double: scale the data, or lower C");
+  require(is_finite(report.objective) && is_finite(report.rho),
+          "the solution overflows a double: scale the data, or lower C");
   const bool regression = is_regression(form.type);
-  const int count = problem.variables() / (regression ? 2 : 1);
+  const int count = problem.variables / (regression ? 2 : 1);
   double total = 0;
   double capacity = 0;
   for (int i = 0; i < count; ++i) {
@@ -118,8 +134,9 @@ inline problem_report summarise(const dual_problem& problem, const formulation& 
     report.alphas.push_back(alpha);
     report.bounded_vectors += math::abs(alpha) >= math::abs(problem.bounds[i]) ? 1 : 0;
   }
-  const auto cost = [&](int variable) { return class_cost(form, static_cast<int>(data.y[problem.rows[variable]])); };
-  if (form.type == model_type::epsilon_svr || (form.type == model_type::c_svc && cost(0) == cost(count - 1))) {
+  const auto cost = [&](int variable) { return cost_of(form, data.y[problem.rows[variable]]); };
+  if (form.type == model_type::epsilon_svr ||
+      (form.type == model_type::c_svc && cost(0) == cost(count - 1))) {
     report.equivalent = total / capacity;
   }
   if (form.type == model_type::nu_svc) report.equivalent = 1 / function.scale;
@@ -138,7 +155,7 @@ inline void validate(const formulation& form, const row_targets& data, const cla
   require(!uses_nu || (form.nu > 0 && form.nu <= 1), "nu must be above 0 and at most 1, but is ", form.nu);
   require(form.type != model_type::epsilon_svr || (is_finite(form.epsilon) && form.epsilon >= 0),
           "epsilon must be finite and not negative, but is ", form.epsilon);
-  for (const int label : classes.labels) require_positive(class_cost(form, label), "C times a class's weight");
+  for (const int label : classes.labels) require_positive(cost_of(form, label), "C times a class's weight");
   if (form.type != model_type::nu_svc || classes.count() < 2) return;
 
   int lightest = 0;
@@ -150,8 +167,9 @@ inline void validate(const formulation& form, const row_targets& data, const cla
     heaviest = weights[i] >= weights[heaviest] ? i : heaviest;
   }
   const double both = weights[lightest] + weights[heaviest];
-  require(form.nu * both / 2 <= weights[lightest], "the specified nu is infeasible: classes ", classes.labels[lightest], " and ",
-          classes.labels[heaviest], " allow at most ", 2 * weights[lightest] / both);
+  require(form.nu * both / 2 <= weights[lightest], "the specified nu is infeasible: classes ",
+          classes.labels[lightest], " and ", classes.labels[heaviest], " allow at most ",
+          2 * weights[lightest] / both);
 }
 
 }  // namespace gpuml::svm::detail

@@ -7,6 +7,9 @@
 
 namespace gpuml::svm::detail {
 
+inline namespace GPUML_ABI {
+
+template <class Executor>
 class kernel_source {
  public:
   kernel_source() = default;
@@ -14,17 +17,19 @@ class kernel_source {
   kernel_source& operator=(const kernel_source&) = delete;
   virtual ~kernel_source() = default;
 
-  /// Whether the source involves the host in every round, and so takes one problem at a time.
+  /// Whether the source involves the host in every round, and so takes one problem at a time, on the
+  /// executor's own queue.
   [[nodiscard]] virtual bool is_paged() const { return false; }
 
-  /// Prepares for a problem on these rows, or with none frees what the last one took. Returns true if it has renumbered them 0, 1, ...
+  /// Prepares for a problem on these rows, or with none frees what the last one took. Returns true if it has
+  /// renumbered them 0, 1, ...
   virtual bool focus(const std::vector<int>& /*rows*/) { return false; }
 
   /// Runs each live problem's block task.
-  virtual void fill_blocks(const solver_batch& batch) = 0;
+  virtual void fill_blocks(const queue_t<Executor>& queue, const solver_batch& batch) = 0;
 
   /// Runs each live problem's update task, in `batch.splits` parts.
-  virtual void update(const solver_batch& batch) = 0;
+  virtual void update(const queue_t<Executor>& queue, const solver_batch& batch) = 0;
 };
 
 /// A job's kernels, with their bit tables, in the executor's memory.
@@ -41,7 +46,8 @@ class kernel_variants {
     }
     tables_ = {executor, tables};
     for (const Kernel& kernel : kernels) {
-      host_.push_back({kernel, tables.empty() ? nullptr : tables_.data() + host_.size() * format.table_size()});
+      host_.push_back(
+          {kernel, tables.empty() ? nullptr : tables_.data() + host_.size() * format.table_size()});
     }
     resident_ = {executor, host_};
   }
@@ -61,33 +67,29 @@ task_job<Kernel, Task> live_job(const solver_batch& batch, const Task* tasks, in
   return {{}, splits, rows, batch.count, batch.live, tasks, batch.kernels, variants.resident()};
 }
 
-inline namespace GPUML_ABI {
-
-/// Dense or bit rows, packed once and shared by every problem. Kernel values are recomputed when needed, which
-/// on tensor cores is quicker than reading them back from memory.
+/// Dense or bit rows, packed once and shared by every problem. Kernel values are recomputed when needed,
+/// which on tensor cores is quicker than reading them back from memory.
 template <class Executor, class Kernel>
-class resident_source final : public kernel_source {
+class resident_source final : public kernel_source<Executor> {
  public:
-  resident_source(training_rows<Executor>& rows, const std::vector<Kernel>& kernels, const tile_format& format,
-                  const row_ids& ids)
-      : queue_(rows.executor()),
-        variants_(rows.executor(), kernels, format),
+  resident_source(training_rows<Executor>& rows, const std::vector<Kernel>& kernels,
+                  const tile_format& format, const row_ids& ids)
+      : variants_(rows.executor(), kernels, format),
         packed_(rows, kernels[0], format, ids),
         inputs_{kernels[0], format, packed_.operand(), packed_.operand()} {}
 
-  void fill_blocks(const solver_batch& batch) override {
+  void fill_blocks(const queue_t<Executor>& queue, const solver_batch& batch) override {
     // Parts no narrower than the engine's tiles.
     const int granule = inputs_.format.path == tile_path::bits ? store_task::granule : weight_granule;
-    const int splits = splits_for(queue_, index_t{batch.count} * batch.max_set, batch.max_set, granule);
-    run_tiles(queue_, inputs_, live_job(batch, batch.block_tasks, splits, batch.max_set, variants_));
+    const int splits = splits_for(queue, index_t{batch.count} * batch.max_set, batch.max_set, granule);
+    run_tiles(queue, inputs_, live_job(batch, batch.block_tasks, splits, batch.max_set, variants_));
   }
 
-  void update(const solver_batch& batch) override {
-    run_tiles(queue_, inputs_, live_job(batch, batch.update_tasks, batch.splits, batch.max_rows, variants_));
+  void update(const queue_t<Executor>& queue, const solver_batch& batch) override {
+    run_tiles(queue, inputs_, live_job(batch, batch.update_tasks, batch.splits, batch.max_rows, variants_));
   }
 
  private:
-  queue_t<Executor> queue_;
   kernel_variants<Kernel> variants_;
   packed_rows<Executor> packed_;
   tile_inputs<Kernel> inputs_;

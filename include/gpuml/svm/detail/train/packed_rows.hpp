@@ -18,7 +18,8 @@ tile_format choose_format(training_rows<Executor>& rows, const Kernel& kernel, p
   const spread extent = rows.measure(uses_distance(kernel));
   const queue_t<Executor> queue{rows.executor()};
   for (const tile_path path : rounded_paths<Kernel>(queue, features, accuracy)) {
-    if (within_reach(kernel, path, extent)) return rounded_format(kernel, path, features, rows.centre(), extent);
+    if (within_reach(kernel, path, extent))
+      return rounded_format(kernel, path, features, rows.centre(), extent);
   }
   return format_for(tile_path::f64, features);
 }
@@ -30,16 +31,20 @@ class packed_rows {
 
   /// Sparse rows are indexed, and so can be the engine's vectors but not its rows.
   template <class Kernel>
-  packed_rows(training_rows<Executor>& rows, const Kernel& kernel, const tile_format& format, const row_ids& ids)
+  packed_rows(training_rows<Executor>& rows, const Kernel& kernel, const tile_format& format,
+              const row_ids& ids)
       : memory_(rows.executor(), static_cast<index_t>(tile_operand::bytes(format.units, ids.count))) {
     arena space{memory_.data()};
     operand_ = tile_operand::take(space, format.units, ids.count);
     const queue_t<Executor> queue{rows.executor()};
     const index_t norm_bytes = format.is_half() || format.path == tile_path::bits ? 4 : 8;
-    rows.stream(ids, [](index_t) { return std::size_t{0}; }, [&](const row_run& run) {
-      pack(queue, kernel, format, run.source, run.count,
-           {.data = operand_.data + run.first * format.units, .norms = operand_.norms_as<char>() + run.first * norm_bytes});
-    });
+    rows.stream(
+        ids, [](index_t) { return std::size_t{0}; },
+        [&](const row_run& run) {
+          pack(queue, kernel, format, run.source, run.count,
+               {.data = operand_.data + run.first * format.units,
+                .norms = operand_.norms_as<char>() + run.first * norm_bytes});
+        });
     if (format.path != tile_path::sparse) return;
 
     const postings inverted{gather_nonzeros({.matrix = rows.on_host(), .order = ids.host}, ids.count)};
@@ -49,7 +54,8 @@ class packed_rows {
   }
 
   static std::size_t bytes(const tile_format& format, index_t rows, index_t nonzeros) {
-    return tile_operand::bytes(format.units, rows) + (format.path == tile_path::sparse ? 2 * footprint<double>(nonzeros) : 0);
+    return tile_operand::bytes(format.units, rows) +
+           (format.path == tile_path::sparse ? 2 * footprint<double>(nonzeros) : 0);
   }
 
   [[nodiscard]] const tile_operand& operand() const { return operand_; }

@@ -1,5 +1,5 @@
-// Kernel values for rows that cannot all stay packed: they exceed the budget, or are sparse and too many for a
-// table. Each round packs only its vectors, and streams the rows past them through the pipeline.
+// Kernel values for rows that cannot all stay packed: they exceed the budget, or are sparse and too many for
+// a table. Each round packs only its vectors, and streams the rows past them through the pipeline.
 #pragma once
 
 #include <gpuml/svm/detail/train/table_source.hpp>
@@ -21,12 +21,16 @@ struct add_parts {
 inline namespace GPUML_ABI {
 
 template <class Executor, class Kernel>
-class paged_source final : public kernel_source {
+class paged_source final : public kernel_source<Executor> {
  public:
   /// `columns` is as for table_source.
   paged_source(training_rows<Executor>& rows, const std::vector<Kernel>& kernels, const tile_format& format,
                const std::vector<int>& columns)
-      : queue_(rows.executor()), rows_(rows), kernels_(kernels), format_(format), variants_(rows.executor(), kernels, format),
+      : queue_(rows.executor()),
+        rows_(rows),
+        kernels_(kernels),
+        format_(format),
+        variants_(rows.executor(), kernels, format),
         columns_(rows.executor(), columns) {}
 
   [[nodiscard]] bool is_paged() const override { return true; }
@@ -35,14 +39,16 @@ class paged_source final : public kernel_source {
   bool focus(const std::vector<int>& rows) override {
     local_.reset();
     const std::size_t bytes = packed_rows<Executor>::bytes(format_, std::ssize(rows), 0);
-    if (rows.empty() || format_.path == tile_path::sparse || bytes > state_of(rows_.executor()).available() / 2) return false;
+    if (rows.empty() || format_.path == tile_path::sparse ||
+        bytes > state_of(rows_.executor()).available() / 2)
+      return false;
     const buffer<int> resident{rows_.executor(), rows};
     local_.emplace(rows_, kernels_, format_, row_ids{resident.size(), resident.data(), rows.data()});
     return true;
   }
 
-  void fill_blocks(const solver_batch& batch) override {
-    if (local_) return local_->fill_blocks(batch);
+  void fill_blocks(const queue_t<Executor>& queue, const solver_batch& batch) override {
+    if (local_) return local_->fill_blocks(queue, batch);
     const store_task task = read(batch.block_tasks, 1)[0];
     if (task.rows.count == 0) return;
     const std::vector<int> host = read(task.rows.ids, task.rows.count);
@@ -53,22 +59,25 @@ class paged_source final : public kernel_source {
         store_task part = task;
         part.vectors = {.count = run.count};
         part.vector_axis.first = static_cast<int>(run.first);
-        run_table(queue_, {run.source, columns_.data(), format_.form}, variant.kernel, job_of<Kernel>(queue_, part));
+        run_table(queue_, {run.source, columns_.data(), format_.form}, variant.kernel,
+                  job_of<Kernel>(queue_, part));
       });
     }
-    stream_past(variant, set, set, [&](const tile_inputs<Kernel>& inputs, const row_run& run, double* /*sums*/) {
-      store_task part = task;
-      part.rows = {.count = run.count};
-      part.vectors = {.count = task.vectors.count};
-      part.row_axis.first = static_cast<int>(run.first);
-      // The block is symmetric, and the sparse engine writes along the other axis.
-      if (format_.path == tile_path::sparse) std::swap(part.row_axis.stride, part.vector_axis.stride);
-      run_tiles(queue_, inputs, job_of<Kernel>(queue_, part, max_splits()));
-    });
+    stream_past(variant, set, set,
+                [&](const tile_inputs<Kernel>& inputs, const row_run& run, double* /*sums*/) {
+                  store_task part = task;
+                  part.rows = {.count = run.count};
+                  part.vectors = {.count = task.vectors.count};
+                  part.row_axis.first = static_cast<int>(run.first);
+                  // The block is symmetric, and the sparse engine writes along the other axis.
+                  if (format_.path == tile_path::sparse)
+                    std::swap(part.row_axis.stride, part.vector_axis.stride);
+                  run_tiles(queue_, inputs, job_of<Kernel>(queue_, part, max_splits()));
+                });
   }
 
-  void update(const solver_batch& batch) override {
-    if (local_) return local_->update(batch);
+  void update(const queue_t<Executor>& queue, const solver_batch& batch) override {
+    if (local_) return local_->update(queue, batch);
     const sum_task task = read(batch.update_tasks, 1)[0];
     if (task.rows.count == 0) return;
     const std::vector<int> changed = read(task.vectors.ids, task.vectors.count);
@@ -76,14 +85,22 @@ class paged_source final : public kernel_source {
     queue_.zero(task.sums, sizeof(double) * batch.splits * task.sum_stride);
     if (columns_.size() > 0) return update_from_table(task, variant.kernel, changed);
 
-    const std::vector<int> active = rows_.in_reach() ? std::vector<int>{} : read(task.rows.ids, task.rows.count);
+    const std::vector<int> active =
+        rows_.in_reach() ? std::vector<int>{} : read(task.rows.ids, task.rows.count);
     const auto step = static_cast<int>(round_up(batch.max_set, weight_granule));
     for (int first = 0; first < task.vectors.count; first += step) {
-      const row_ids vectors{lesser(step, task.vectors.count - first), task.vectors.ids + first, changed.data() + first};
+      const row_ids vectors{lesser(step, task.vectors.count - first), task.vectors.ids + first,
+                            changed.data() + first};
       stream_past(variant, vectors, {task.rows.count, task.rows.ids, active.data()},
                   [&](const tile_inputs<Kernel>& inputs, const row_run& run, double* sums) {
-                    const sum_task part{{.count = run.count}, {.count = static_cast<int>(vectors.count)}, task.weights + first,
-                                        task.float_weights + first, 0, 1, sums, run.count};
+                    const sum_task part{{.count = run.count},
+                                        {.count = static_cast<int>(vectors.count)},
+                                        task.weights + first,
+                                        task.float_weights + first,
+                                        0,
+                                        1,
+                                        sums,
+                                        run.count};
                     const auto job = job_of<Kernel>(queue_, part, max_splits());
                     run_tiles(queue_, inputs, job);
                     queue_.for_each(run.count, add_parts{sums, job.splits, run.count, task.sums + run.first});
@@ -107,7 +124,8 @@ class paged_source final : public kernel_source {
 
   /// Calls `work(inputs, run, sums)` for each run of `streamed`, packed as the engine's rows.
   template <class Work>
-  void stream_past(const kernel_variant<Kernel>& variant, const row_ids& vectors, const row_ids& streamed, const Work& work) {
+  void stream_past(const kernel_variant<Kernel>& variant, const row_ids& vectors, const row_ids& streamed,
+                   const Work& work) {
     tile_format format = format_;
     format.table = variant.table;
     const packed_rows<Executor> packed{rows_, variant.kernel, format, vectors};
@@ -128,7 +146,9 @@ class paged_source final : public kernel_source {
   void update_from_table(const sum_task& task, const Kernel& kernel, const std::vector<int>& changed) {
     buffer<double> sums{rows_.executor(), task.rows.count};
     rows_.stream({task.vectors.count, task.vectors.ids, changed.data()}, no_scratch, [&](const row_run& run) {
-      const sum_task part{task.rows, {.count = run.count}, task.weights + run.first, task.float_weights, 0, 1, sums.data(), 0};
+      const sum_task part{
+          task.rows, {.count = run.count}, task.weights + run.first, task.float_weights, 0, 1, sums.data(),
+          0};
       run_table(queue_, {run.source, columns_.data(), format_.form}, kernel, job_of<Kernel>(queue_, part, 1));
       queue_.for_each(task.rows.count, add_parts{sums.data(), 1, task.rows.count, task.sums});
     });

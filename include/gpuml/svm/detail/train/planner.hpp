@@ -22,21 +22,16 @@ struct nominate {
 
     nominee best[4];
     for (nominee& each : best) each = {-infinity(), -1};
-    for (int place = bucket * length + lanes.lane; place < lesser(active, (bucket + 1) * length); place += lanes.size) {
+    for (int place = bucket * length + lanes.lane; place < lesser(active, (bucket + 1) * length);
+         place += lanes.size) {
       const int variable = arrays.active[place];
       double f = arrays.f[variable];
       for (index_t split = 0; split < splits; ++split) f -= arrays.sums[split * active + place];
       arrays.f[variable] = f;
       if (!is_finite(f)) batch.status[problem.id].overflowed = true;
       if (variable >= problem.settings.variables) continue;
-      const double a = arrays.a[variable];
       const double bound = arrays.bounds[variable];
-      GPUML_UNROLL
-      for (int list = 0; list < 4; ++list) {
-        const double value = list % 2 == 0 ? f : -f;
-        const bool eligible = list / 2 == group_of(bound, problem.settings.groups) && (list % 2 == 0 ? can_rise(a, bound) : can_fall(a, bound));
-        if (eligible && value > best[list].value) best[list] = {value, variable};
-      }
+      consider(best, {f, variable}, arrays.a[variable], bound, group_of(bound, problem.settings.groups));
     }
     GPUML_UNROLL
     for (int list = 0; list < 4; ++list) {
@@ -46,13 +41,28 @@ struct nominate {
       if (lanes.lane == 0) arrays.nominees[list * problem.buckets() + bucket] = {value, variable};
     }
   }
+
+ private:
+  GPUML_INLINE static void consider(nominee (&best)[4], nominee candidate, double a, double bound,
+                                    int group) {
+    GPUML_UNROLL
+    for (int list = 0; list < 4; ++list) {
+      const double value = list % 2 == 0 ? candidate.value : -candidate.value;
+      const bool eligible = list / 2 == group && (list % 2 == 0 ? can_rise(a, bound) : can_fall(a, bound));
+      if (eligible && value > best[list].value) best[list] = {value, candidate.variable};
+    }
+  }
 };
 
 template <class Team>
 class round_planner {
  public:
   GPUML_INLINE round_planner(const solver_batch& batch, index_t place, const Team& team)
-      : batch_(batch), team_(team), problem_(batch, place), arrays_(problem_.arrays), settings_(problem_.settings),
+      : batch_(batch),
+        team_(team),
+        problem_(batch, place),
+        arrays_(problem_.arrays),
+        settings_(problem_.settings),
         status_(problem_.status) {}
 
   GPUML_INLINE void run() {
@@ -70,10 +80,12 @@ class round_planner {
     }
     problem_.order_update(batch_, team_, changed);
     team_.sync();
-    for (int i = team_.lane; i < status_.set_size; i += team_.size) arrays_.set_rows[i] = arrays_.rows[arrays_.set[i]];
+    for (int i = team_.lane; i < status_.set_size; i += team_.size)
+      arrays_.set_rows[i] = arrays_.rows[arrays_.set[i]];
     if (team_.lane != 0) return;
     const selection set{arrays_.set_rows, 0, status_.set_size};
-    batch_.block_tasks[problem_.id] = {set, set, arrays_.block, batch_.doubles, {}, {.stride = settings_.set_capacity}};
+    batch_.block_tasks[problem_.id] = {
+        set, set, arrays_.block, batch_.doubles, {}, {.stride = settings_.set_capacity}};
     batch_.status[problem_.id] = status_;
   }
 
@@ -120,7 +132,8 @@ class round_planner {
   /// Rounding must stay well below the tolerance. Where it builds up in the residuals it also reaches the
   /// objective, in which it averages out only over many changes.
   [[nodiscard]] GPUML_INLINE bool is_too_noisy() const {
-    const double share = settings_.drifts ? lesser(1. / 16, static_cast<double>(status_.changes) / 360'000) : 1. / 16;
+    const double share =
+        settings_.drifts ? lesser(1. / 16, static_cast<double>(status_.changes) / 360'000) : 1. / 16;
     return status_.squared_noise > share * status_.tolerance * status_.tolerance;
   }
 
@@ -132,7 +145,8 @@ class round_planner {
       GPUML_UNROLL
       for (int list = 2 * group; list < 2 * group + 2; ++list) {
         double best = -infinity();
-        for (int i = team_.lane; i < problem_.buckets(); i += team_.size) best = greater(best, nominees(list)[i].value);
+        for (int i = team_.lane; i < problem_.buckets(); i += team_.size)
+          best = greater(best, nominees(list)[i].value);
         extremes_[list] = team_.max(best);
       }
       const double gap = extremes_[2 * group] + extremes_[2 * group + 1];
@@ -142,7 +156,8 @@ class round_planner {
     status_.first_gap = greater(status_.first_gap, status_.gap);
     // nu-SVC divides its solution by the margin, which magnifies what is left of the gap.
     const double margin = (status_.middle[1] - status_.middle[0]) / 2;
-    status_.tolerance = settings_.tolerance * (settings_.rescaled ? greater(1. / 32, lesser(margin / 2, 1.)) : 1);
+    status_.tolerance =
+        settings_.tolerance * (settings_.rescaled ? greater(1. / 32, lesser(margin / 2, 1.)) : 1);
   }
 
   /// Lists the variables that differ from `from`, or from zero.
@@ -193,7 +208,8 @@ class round_planner {
   /// Drops the settled variables, if there are enough of them to repay a later refresh.
   GPUML_INLINE bool shrink() {
     int settled = 0;
-    for (int i = team_.lane; i < status_.active; i += team_.size) settled += is_settled(arrays_.active[i]) ? 1 : 0;
+    for (int i = team_.lane; i < status_.active; i += team_.size)
+      settled += is_settled(arrays_.active[i]) ? 1 : 0;
     if (team_.sum(settled) < status_.active / (status_.shrunk ? 8 : 2)) return false;
     for (int i = team_.lane; !status_.shrunk && i < settings_.variables; i += team_.size) {
       arrays_.saved_a[i] = arrays_.a[i];
@@ -240,12 +256,37 @@ class round_planner {
     }
     int size = 0;
     const int lists = 2 * settings_.groups;
-    for (int list = 0; list < lists; ++list) admit_best(list, (capacity - kept - size) / (lists - list), just_shrunk, size);
+    for (int list = 0; list < lists; ++list)
+      admit_best(list, (capacity - kept - size) / (lists - list), just_shrunk, size);
     for (int i = team_.lane; i < kept; i += team_.size) admit(size + i, arrays_.previous_set[i]);
     status_.set_size = size + kept;
   }
 
-  [[nodiscard]] GPUML_INLINE nominee* nominees(int list) const { return arrays_.nominees + list * problem_.buckets(); }
+  [[nodiscard]] GPUML_INLINE nominee* nominees(int list) const {
+    return arrays_.nominees + list * problem_.buckets();
+  }
+
+  struct cutoff {
+    int key;
+    bool needs_ties;
+  };
+
+  /// Bisects for the least key that at most `wanted` keys exceed. Nearly that many will do.
+  [[nodiscard]] GPUML_INLINE cutoff find_cutoff(const int* keys, int owned, int wanted) const {
+    index_t low = no_key;
+    index_t high = 0x7fff'ffff;
+    while (low < high) {
+      const auto threshold = static_cast<int>((low + high) >> 1);
+      int above = 0;
+      GPUML_UNROLL
+      for (int i = 0; i < owned; ++i) above += keys[i] > threshold ? 1 : 0;
+      above = team_.sum(above);
+      if (above <= wanted && above >= wanted - wanted / 32) return {threshold, false};
+      if (above <= wanted) high = threshold;
+      if (above > wanted) low = index_t{threshold} + 1;
+    }
+    return {static_cast<int>(high), high != no_key};
+  }
 
   /// Each member keeps its buckets' keys in registers.
   GPUML_INLINE void admit_best(int list, int wanted, bool just_shrunk, int& size) const {
@@ -259,27 +300,16 @@ class round_planner {
       const int bucket = i * Team::size + team_.lane;
       const nominee candidate = bucket < problem_.buckets() ? nominees(list)[bucket] : nominee{0, -1};
       variables[i] = candidate.variable;
-      const bool eligible = variables[i] >= 0 && arrays_.in_set[variables[i]] == 0 && !(just_shrunk && is_settled(variables[i]));
+      const bool eligible = variables[i] >= 0 && arrays_.in_set[variables[i]] == 0 &&
+                            !(just_shrunk && is_settled(variables[i]));
       keys[i] = eligible ? order_key(candidate.value - middle) : no_key;
     }
-    // Bisect for the least threshold that at most `wanted` keys exceed. Nearly that many will do.
-    index_t low = no_key;
-    index_t high = 0x7fff'ffff;
-    while (low < high) {
-      const auto threshold = static_cast<int>((low + high) >> 1);
-      int above = 0;
-      GPUML_UNROLL
-      for (int i = 0; i < owned; ++i) above += keys[i] > threshold ? 1 : 0;
-      above = team_.sum(above);
-      if (above <= wanted) high = threshold;
-      if (above > wanted) low = index_t{threshold} + 1;
-      if (above <= wanted && above >= wanted - wanted / 32) break;
-    }
+    const cutoff cut = find_cutoff(keys, owned, wanted);
     const int limit = size + wanted;
-    for (int ties = 0; ties < (low == high && high != no_key ? 2 : 1); ++ties) {
+    for (int ties = 0; ties < (cut.needs_ties ? 2 : 1); ++ties) {
       GPUML_UNROLL
       for (int i = 0; i < owned; ++i) {
-        const bool chosen = ties == 0 ? keys[i] > high : keys[i] == high;
+        const bool chosen = ties == 0 ? keys[i] > cut.key : keys[i] == cut.key;
         const int place = team_.number(chosen, size);
         if (chosen && place < limit) admit(place, variables[i]);
       }

@@ -7,7 +7,8 @@
 
 namespace gpuml::svm::detail {
 
-/// An estimate of the relative error in a kernel value that has been computed in `path` and stored as a float.
+/// An estimate of the relative error in a kernel value that has been computed in `path` and stored as a
+/// float.
 template <class Kernel>
 double rounding_of(const Kernel& kernel, tile_path path, const spread& extent) {
   // These paths update the residuals in double, so the next round corrects the last one's rounding.
@@ -33,19 +34,28 @@ class scheduler final : public problem_sink {
   /// `columns` is for a precomputed kernel. Progress is counted against `expected` problems.
   scheduler(training_rows<Executor>& rows, std::vector<Kernel> kernels, std::vector<int> columns,
             const train_options& options, index_t expected, index_t most_variables)
-      : queue_(rows.executor()), rows_(rows), kernels_(std::move(kernels)), columns_(std::move(columns)), options_(options),
-        expected_(greater<index_t>(expected, 1)), doubles_first_(options.precision == precision::f64) {
+      : queue_(rows.executor()),
+        rows_(rows),
+        kernels_(std::move(kernels)),
+        columns_(std::move(columns)),
+        options_(options),
+        expected_(greater<index_t>(expected, 1)),
+        doubles_first_(options.precision == precision::f64) {
     const Kernel* sharpest = kernels_.data();
-    for (const Kernel& kernel : kernels_) sharpest = distance_sensitivity(kernel) > distance_sensitivity(*sharpest) ? &kernel : sharpest;
+    for (const Kernel& kernel : kernels_)
+      sharpest = distance_sensitivity(kernel) > distance_sensitivity(*sharpest) ? &kernel : sharpest;
     const index_t features = columns_.empty() ? rows.view().columns : 0;
-    const solver_settings largest{.groups = 2, .variables = static_cast<int>(most_variables), .predicted = static_cast<int>(rows.view().rows / 2),
+    const solver_settings largest{.groups = 2,
+                                  .variables = static_cast<int>(most_variables),
+                                  .predicted = static_cast<int>(rows.view().rows / 2),
                                   .set_capacity = smallest_set};
     const tile_path storage = storage_for<Kernel>(rows.totals(), rows.view().rows, features);
     exact_format_ = format_for(columns_.empty() ? storage : tile_path::sparse, features);
     if (!doubles_first_) exact_format_.form = value_form::libsvm;
     least_bytes_ = batch_solver<Executor>::bytes_for(queue_, largest, true) + paging_bytes(smallest_set);
     memory().require_room(least_bytes_ + fixed_bytes());
-    first_format_ = columns_.empty() && !doubles_first_ ? choose_format(rows, *sharpest, precision::f32) : exact_format_;
+    first_format_ =
+        columns_.empty() && !doubles_first_ ? choose_format(rows, *sharpest, precision::f32) : exact_format_;
     first_format_.form = exact_format_.form;
     if (first_format_.path != exact_format_.path) extent_ = rows.measure(uses_distance(*sharpest));
   }
@@ -81,18 +91,22 @@ class scheduler final : public problem_sink {
   [[nodiscard]] std::size_t paging_bytes(index_t set) const {
     const index_t vectors = columns_.empty() ? round_up(set, weight_granule) : 4;
     const index_t entries = vectors * ceil_div(2 * nonzeros(), rows_.view().rows);
-    const index_t row_bytes = rows_.view().layout == layout::csr ? 12 * entries / vectors : 8 * rows_.view().columns;
-    return 2 * packed_rows<Executor>::bytes(exact_format_, vectors, entries) + 4 * footprint(row_bytes) + 8_KiB;
+    const index_t row_bytes =
+        rows_.view().layout == layout::csr ? 12 * entries / vectors : 8 * rows_.view().columns;
+    return 2 * packed_rows<Executor>::bytes(exact_format_, vectors, entries) + 4 * footprint(row_bytes) +
+           8_KiB;
   }
 
-  std::unique_ptr<kernel_source> make_source(const tile_format& format) {
+  std::unique_ptr<kernel_source<Executor>> make_source(const tile_format& format) {
     const index_t count = rows_.view().rows;
     // The rest is for the problems, and for the pipeline that brings the rows.
-    const std::size_t spare = memory().available() - lesser(memory().available(), least_bytes_ + fixed_bytes());
+    const std::size_t spare =
+        memory().available() - lesser(memory().available(), least_bytes_ + fixed_bytes());
     const auto fits = [&](std::size_t bytes) { return bytes <= spare / 3 * 2; };
     std::size_t bytes = packed_rows<Executor>::bytes(format, count, nonzeros());
     if (format.path != tile_path::sparse) {
-      if (fits(bytes)) return std::make_unique<resident_source<Executor, Kernel>>(rows_, kernels_, format, row_ids{count});
+      if (fits(bytes))
+        return std::make_unique<resident_source<Executor, Kernel>>(rows_, kernels_, format, row_ids{count});
     } else {
       const std::size_t table = columns_.empty() ? footprint<double>(count * count) : 0;
       bytes = (columns_.empty() ? bytes + table : 0) + reachable_rows<Executor>::bytes(rows_);
@@ -114,23 +128,26 @@ class scheduler final : public problem_sink {
   }
 
   [[nodiscard]] solver_settings settings_for(const dual_problem& problem, bool doubles) const {
-    const int variables = problem.variables();
+    const int variables = problem.variables;
     solver_settings settings{
         .tolerance = options_.tolerance,
         .rounding = doubles ? 0 : rounding_of(kernels_[problem.kernel], first_format_.path, extent_),
-        .max_steps = options_.max_iterations > 0 ? options_.max_iterations : greater<index_t>(10'000'000, index_t{100} * variables),
+        .max_steps = options_.max_iterations > 0 ? options_.max_iterations
+                                                 : greater<index_t>(10'000'000, index_t{100} * variables),
         .drifts = first_format_.path != exact_format_.path,
         .rescaled = problem.rescaled,
         .shrinking = options_.shrinking,
         .groups = problem.groups,
         .variables = variables,
-        .predicted = static_cast<int>(problem.rows.size()) - variables,
+        .predicted = problem.predicted,
         .set_capacity = preferred_set};
     const auto bytes = [&] {
-      return batch_solver<Executor>::bytes_for(queue_, settings, doubles) + (source_->is_paged() ? 2 * paging_bytes(settings.set_capacity) : 0);
+      return batch_solver<Executor>::bytes_for(queue_, settings, doubles) +
+             (source_->is_paged() ? 2 * paging_bytes(settings.set_capacity) : 0);
     };
     while (settings.set_capacity > smallest_set && bytes() > room_) settings.set_capacity /= 2;
-    settings.set_capacity = static_cast<int>(lesser<index_t>(settings.set_capacity, round_up(variables, smallest_set)));
+    settings.set_capacity =
+        static_cast<int>(lesser<index_t>(settings.set_capacity, round_up(variables, smallest_set)));
     return settings;
   }
 
@@ -153,25 +170,32 @@ class scheduler final : public problem_sink {
       reported_ = greater(reported_, lesser(units, expected_ * progress_units - 1));
       report_progress(options_.progress, reported_, expected_ * progress_units);
     };
+    state_of(rows_.executor()).threads().run(std::ssize(pending_), [&](index_t i) {
+      if (const auto write_out = std::exchange(pending_[i].write_out, nullptr)) write_out(pending_[i]);
+    });
     source_->focus({});
-    const std::vector<solver_status> status = batch_solver<Executor>{rows_.executor(), *source_, pending_, settings_, doubles}.run(report);
+    const std::vector<solver_status> status =
+        batch_solver<Executor>{rows_.executor(), *source_, pending_, settings_, doubles}.run(report);
     for (std::size_t i = 0; i < pending_.size(); ++i) {
-      require(status[i].outcome != outcome::overflow,
-              "the kernel's values overflow a ", doubles_first_ ? "double" : "float", ": scale the features, or lower gamma or the degree");
+      require(status[i].outcome != outcome::overflow, "the kernel's values overflow a ",
+              doubles_first_ ? "double" : "float", ": scale the features, or lower gamma or the degree");
       if (status[i].outcome == outcome::imprecise) {
         imprecise_.push_back(std::move(pending_[i]));
       } else {
         ++solved_;
-        pending_[i].on_solved(pending_[i]);
       }
     }
+    state_of(rows_.executor()).threads().run(std::ssize(pending_), [&](index_t i) {
+      dual_problem solved = std::move(pending_[i]);
+      if (status[i].outcome != outcome::imprecise) solved.on_solved(solved);
+    });
     pending_.clear();
     settings_.clear();
     pending_bytes_ = 0;
   }
 
-  /// Carries on, in double, with the problems that float could not finish. Changing source has a cost, so they
-  /// wait until there are many.
+  /// Carries on, in double, with the problems that float could not finish. Changing source has a cost, so
+  /// they wait until there are many.
   void solve_imprecise(bool last_call) {
     if (imprecise_.empty() || (!last_call && std::ssize(imprecise_) < 4 * queue_.concurrent_blocks())) return;
     solve_pending(false);
@@ -191,7 +215,7 @@ class scheduler final : public problem_sink {
   spread extent_;
   std::size_t least_bytes_ = 0;
 
-  std::unique_ptr<kernel_source> source_;
+  std::unique_ptr<kernel_source<Executor>> source_;
   tile_path source_path_ = tile_path::f64;
   std::size_t room_ = 0;  ///< What the source leaves of the budget.
 

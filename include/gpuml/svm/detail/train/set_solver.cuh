@@ -35,7 +35,9 @@ class gpu_set_solver {
   };
 
   GPUML_DEVICE gpu_set_solver(const solver_state& problem, storage& shared)
-      : problem_(problem), shared_(shared), block_(static_cast<const T*>(problem.arrays.block)),
+      : problem_(problem),
+        shared_(shared),
+        block_(static_cast<const T*>(problem.arrays.block)),
         capacity_(problem.settings.set_capacity) {
     const solver_arrays& arrays = problem.arrays;
 #pragma unroll
@@ -46,7 +48,8 @@ class gpu_set_solver {
       const double a = shared.a[place] = arrays.a[variable];
       const double bound = shared.bounds[place] = arrays.bounds[variable];
       const bool second = group_of(bound, problem.settings.groups) == 1;
-      f_[k] = static_cast<T>(arrays.f[variable] - (second ? problem.status.middle[1] : problem.status.middle[0]));
+      f_[k] =
+          static_cast<T>(arrays.f[variable] - (second ? problem.status.middle[1] : problem.status.middle[0]));
       diagonal_[k] = shared.diagonal[place] = present ? block_[place * (capacity_ + 1)] : 0;
       members_ |= present ? 1U << (k + (second ? owned : 0)) : 0;
       classify(place, a, bound);
@@ -76,7 +79,8 @@ class gpu_set_solver {
 
   GPUML_DEVICE void classify(int place, double a, double bound) {
     const auto runs = static_cast<unsigned>(place) / run_length;
-    const unsigned bit = runs % set_threads == threadIdx.x ? 1U << (runs / set_threads * run_length + place % run_length) : 0;
+    const unsigned bit =
+        runs % set_threads == threadIdx.x ? 1U << (runs / set_threads * run_length + place % run_length) : 0;
     rises_ = can_rise(a, bound) ? rises_ | bit : rises_ & ~bit;
     falls_ = can_fall(a, bound) ? falls_ | bit : falls_ & ~bit;
   }
@@ -85,7 +89,8 @@ class gpu_set_solver {
 #pragma unroll
     for (int k = 0; k < owned; k += run_length) {
       // Places past the set belong to no group, so whatever is read for them is never used.
-      const auto run = load_packet<run_length>(block_ + place * capacity_ + (place_of(k) < capacity_ ? place_of(k) : 0));
+      const auto run =
+          load_packet<run_length>(block_ + place * capacity_ + (place_of(k) < capacity_ ? place_of(k) : 0));
 #pragma unroll
       for (int i = 0; i < run_length; ++i) row[k + i] = run.values[i];
     }
@@ -109,7 +114,9 @@ class gpu_set_solver {
     return max(max(all.values[0], all.values[1]), max(all.values[2], all.values[3]));
   }
 
-  GPUML_DEVICE static T posted(const election& shared, int place) { return reinterpret_cast<const T*>(shared.values)[place]; }
+  GPUML_DEVICE static T posted(const election& shared, int place) {
+    return reinterpret_cast<const T*>(shared.values)[place];
+  }
 
   /// The bits of a positive value, which order as it does.
   GPUML_DEVICE static int high_bits(float value) { return __float_as_int(value); }
@@ -122,7 +129,6 @@ class gpu_set_solver {
       asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(b));
       return a * inverse;
     } else {
-      
       double inverse = 0;
       asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(b));
       return a * inverse;
@@ -169,7 +175,8 @@ class gpu_set_solver {
 
     double a_i = shared_.a[i];
     double a_j = shared_.a[j];
-    const auto moved = static_cast<T>(take_step(posted(shared_.falling, j), a_i, shared_.bounds[i], a_j, shared_.bounds[j]));
+    const auto moved =
+        static_cast<T>(take_step(posted(shared_.falling, j), a_i, shared_.bounds[i], a_j, shared_.bounds[j]));
     classify(i, a_i, shared_.bounds[i]);
     classify(j, a_j, shared_.bounds[j]);
     unstored_place_ = threadIdx.x == 0 ? i : j;
@@ -195,7 +202,8 @@ class gpu_set_solver {
 inline namespace GPUML_ABI {
 
 template <class T>
-GPUML_KERNEL void __launch_bounds__(set_threads) solve_sets_kernel(const __grid_constant__ solver_batch batch) {
+GPUML_KERNEL void __launch_bounds__(set_threads)
+    solve_sets_kernel(const __grid_constant__ solver_batch batch) {
   __shared__ typename gpu_set_solver<T>::storage shared;
   const solver_state problem{batch, blockIdx.x};
   if (problem.status.set_size > 0) gpu_set_solver<T>{problem, shared}.run(batch);
@@ -203,7 +211,8 @@ GPUML_KERNEL void __launch_bounds__(set_threads) solve_sets_kernel(const __grid_
 
 template <std::same_as<gpu_queue> Queue>
 void solve_sets(const Queue& queue, const solver_batch& batch) {
-  queue.launch(batch.doubles ? solve_sets_kernel<double> : solve_sets_kernel<float>, {batch.count, set_threads}, batch);
+  queue.launch(batch.doubles ? solve_sets_kernel<double> : solve_sets_kernel<float>,
+               {batch.count, set_threads}, batch);
 }
 
 }  // namespace GPUML_ABI

@@ -17,7 +17,8 @@ struct set_goal {
     const bool whole = problem.status.set_size == problem.status.active;
     tolerance = greater(0.7 * problem.status.tolerance, problem.status.gap * (whole ? 2e-3 : 0.1));
     // Problems side by side wait for the slowest, so a round's steps are capped.
-    steps = static_cast<int>(lesser<index_t>(problem.settings.max_steps - problem.status.steps, whole ? 4096 : 768));
+    steps = static_cast<int>(
+        lesser<index_t>(problem.settings.max_steps - problem.status.steps, whole ? 4096 : 768));
   }
 };
 
@@ -41,8 +42,8 @@ GPUML_INLINE double take_step(double ideal, double& a_i, double bound_i, double&
 
 /// Stores the set's new variables, and orders the update for those that changed.
 template <class T, class Team>
-GPUML_INLINE void commit_set(const solver_batch& batch, const solver_state& problem, const Team& team, const double* a,
-                             const T* diagonal, int steps) {
+GPUML_INLINE void commit_set(const solver_batch& batch, const solver_state& problem, const Team& team,
+                             const double* a, const T* diagonal, int steps) {
   const solver_arrays& arrays = problem.arrays;
   const int size = problem.status.set_size;
   int changed = 0;
@@ -51,7 +52,8 @@ GPUML_INLINE void commit_set(const solver_batch& batch, const solver_state& prob
   for (int i = team.lane; i - team.lane < size; i += team.size) {
     const double change = i < size ? a[i] - arrays.a[arrays.set[i]] : 0;
     const int place = team.number(change != 0, changed);
-    if (i < size) largest = is_finite(diagonal[i]) ? greater<double>(largest, math::abs(diagonal[i])) : infinity();
+    if (i < size)
+      largest = is_finite(diagonal[i]) ? greater<double>(largest, math::abs(diagonal[i])) : infinity();
     if (change == 0) continue;
     arrays.a[arrays.set[i]] = a[i];
     problem.list_change(place, arrays.set_rows[i], change);
@@ -73,12 +75,14 @@ GPUML_INLINE void commit_set(const solver_batch& batch, const solver_state& prob
 template <class T>
 class cpu_set_solver {
  public:
-  GPUML_ALWAYS_INLINE explicit cpu_set_solver(const solver_state& problem) : problem_(problem), size_(problem.status.set_size) {
+  GPUML_ALWAYS_INLINE explicit cpu_set_solver(const solver_state& problem)
+      : problem_(problem), size_(problem.status.set_size) {
     const solver_arrays& arrays = problem.arrays;
     for (int i = 0; i < size_; ++i) {
       a_[i] = arrays.a[arrays.set[i]];
       bounds_[i] = arrays.bounds[arrays.set[i]];
-      f_[i] = static_cast<T>(arrays.f[arrays.set[i]] - problem.status.middle[group_of(bounds_[i], problem.settings.groups)]);
+      f_[i] = static_cast<T>(arrays.f[arrays.set[i]] -
+                             problem.status.middle[group_of(bounds_[i], problem.settings.groups)]);
       diagonal_[i] = row(i)[i];
       classify(i);
     }

@@ -1,8 +1,8 @@
 // One problem as the executor holds it while solving it.
 //
-// The solver works in rounds. Each round plans (tests for the end, shrinks, picks a working set), computes the
-// working set's block of kernel values, optimises over the set, and updates the residuals for what changed.
-// All of the decisions are kept here, so the host can queue many rounds without looking at any.
+// The solver works in rounds. Each round plans (tests for the end, shrinks, picks a working set), computes
+// the working set's block of kernel values, optimises over the set, and updates the residuals for what
+// changed. All of the decisions are kept here, so the host can queue many rounds without looking at any.
 #pragma once
 
 #include <gpuml/svm/detail/tile_format.hpp>
@@ -28,7 +28,6 @@ enum class outcome : std::uint8_t {
 struct alignas(16) nominee {
   double value;
   int variable;
-  
 };
 
 /// The part that the host reads back.
@@ -55,7 +54,7 @@ struct solver_settings {
   double tolerance = 1e-3;
   double rounding = 0;  ///< The relative error of a kernel value, or 0 in double.
   index_t max_steps = 0;
-  bool drifts = false;  ///< Rounding errors stay in the residuals, and not only in a round's copy of them.
+  bool drifts = false;    ///< Rounding errors stay in the residuals, and not only in a round's copy of them.
   bool rescaled = false;  ///< nu-SVC
   bool shrinking = true;
   int groups = 1;
@@ -113,7 +112,10 @@ struct solver_state {
   solver_status status;
 
   GPUML_INLINE solver_state(const solver_batch& batch, index_t place)
-      : id(batch.live[place]), settings(batch.settings[id]), arrays(batch.arrays[id]), status(batch.status[id]) {}
+      : id(batch.live[place]),
+        settings(batch.settings[id]),
+        arrays(batch.arrays[id]),
+        status(batch.status[id]) {}
 
   [[nodiscard]] GPUML_INLINE int buckets() const { return buckets_per_place * settings.set_capacity; }
 
@@ -127,7 +129,8 @@ struct solver_state {
   /// Ends a list of `changed` changes, and sets the task that applies it.
   template <class Team>
   GPUML_INLINE void order_update(const solver_batch& batch, const Team& team, int changed) const {
-    for (index_t i = changed + team.lane; i < round_up(changed, weight_granule); i += team.size) list_change(static_cast<int>(i), 0, 0);
+    for (index_t i = changed + team.lane; i < round_up(changed, weight_granule); i += team.size)
+      list_change(static_cast<int>(i), 0, 0);
     if (team.lane != 0) return;
     batch.update_tasks[id] = {.rows = {arrays.active_rows, 0, changed > 0 ? status.active : 0},
                               .vectors = {arrays.changed_rows, 0, changed},

@@ -15,7 +15,8 @@ struct kernel_table {
     const feature_row values = lines[line];
     const index_t column = columns != nullptr ? columns[row] : row;
     // A precomputed row is usually full, and then needs no search.
-    return column < values.size() && values.column(column) == column ? values.value(column) : values.at(column);
+    return column < values.size() && values.column(column) == column ? values.value(column)
+                                                                     : values.at(column);
   }
 };
 
@@ -51,11 +52,13 @@ struct look_up {
   }
 
  private:
-  GPUML_INLINE static void take(const sum_task& task, int /*position*/, int vector, double value, double& sum) {
+  GPUML_INLINE static void take(const sum_task& task, int /*position*/, int vector, double value,
+                                double& sum) {
     sum += task.weights[vector] * value;
   }
 
-  GPUML_INLINE static void take(const store_task& task, int position, int vector, double value, double& /*sum*/) {
+  GPUML_INLINE static void take(const store_task& task, int position, int vector, double value,
+                                double& /*sum*/) {
     const index_t place = task.row_axis[position] + task.vector_axis[vector];
     value *= task.sign(task.rows, position) * task.sign(task.vectors, vector);
     if (task.doubles) {
@@ -67,7 +70,8 @@ struct look_up {
 };
 
 template <class Queue, class Kernel, class Task>
-void run_table(const Queue& queue, const kernel_table& table, const Kernel& kernel, const task_job<Kernel, Task>& job) {
+void run_table(const Queue& queue, const kernel_table& table, const Kernel& kernel,
+               const task_job<Kernel, Task>& job) {
   queue.for_each(index_t{job.parts()} * job.rows, look_up<Kernel, Task>{table, kernel, job}, 512);
 }
 
@@ -79,12 +83,13 @@ template <class Executor>
 std::vector<int> precomputed_columns(training_rows<Executor>& rows) {
   const matrix_view& shape = rows.view();
   require(shape.first_index != 1, "each row of a precomputed kernel must start with 0:serial");
-  require(shape.first_index == 0 || shape.columns == shape.rows, "a precomputed kernel must be square, but is ", shape.rows,
-          " x ", shape.columns);
+  require(shape.first_index == 0 || shape.columns == shape.rows,
+          "a precomputed kernel must be square, but is ", shape.rows, " x ", shape.columns);
   std::vector<int> columns(shape.rows);
   for (int row = 0; row < shape.rows; ++row) {
     const double column = shape.first_index == 0 ? row_reader{rows.on_host(), row}.at(0) : row;
-    if (column < (shape.first_index == 0 ? 1 : 0) || column >= static_cast<double>(shape.columns) || column != std::floor(column)) {
+    if (column < (shape.first_index == 0 ? 1 : 0) || column >= static_cast<double>(shape.columns) ||
+        column != std::floor(column)) {
       throw row_error{row, "does not start with 0:serial, where serial is the index of one of its values"};
     }
     columns[row] = static_cast<int>(column);
@@ -96,11 +101,14 @@ std::vector<int> precomputed_columns(training_rows<Executor>& rows) {
 template <class Executor>
 class reachable_rows {
  public:
+  reachable_rows() = default;
   explicit reachable_rows(training_rows<Executor>& rows)
       : copy_(rows.in_reach() ? resident_matrix{} : resident_matrix{rows.executor(), rows.view()}),
         view_(rows.in_reach() ? rows.view() : copy_.view()) {}
 
-  static std::size_t bytes(const training_rows<Executor>& rows) { return rows.in_reach() ? 0 : compact_bytes(rows.view()); }
+  static std::size_t bytes(const training_rows<Executor>& rows) {
+    return rows.in_reach() ? 0 : compact_bytes(rows.view());
+  }
 
   [[nodiscard]] const matrix_view& view() const { return view_; }
 
@@ -110,14 +118,18 @@ class reachable_rows {
 };
 
 template <class Executor, class Kernel>
-class table_source final : public kernel_source {
+class table_source final : public kernel_source<Executor> {
  public:
   /// For a precomputed kernel, whose `columns` are given, or else for sparse rows.
-  table_source(training_rows<Executor>& rows, const std::vector<Kernel>& kernels, value_form form, const std::vector<int>& columns)
-      : queue_(rows.executor()), variants_(rows.executor(), kernels, {}), rows_(rows), columns_(rows.executor(), columns),
+  table_source(training_rows<Executor>& rows, const std::vector<Kernel>& kernels, value_form form,
+               const std::vector<int>& columns)
+      : variants_(rows.executor(), kernels, {}),
+        rows_(rows),
+        columns_(rows.executor(), columns),
         table_{{rows_.view()}, columns_.data(), form} {
     if (!columns.empty()) return;
     const auto count = static_cast<int>(rows.view().rows);
+    const queue_t<Executor> queue{rows.executor()};
     tile_format format = format_for(tile_path::sparse, 0);
     format.form = value_form::raw_sums;
     const packed_rows<Executor> packed{rows, kernels[0], format, {count}};
@@ -125,21 +137,23 @@ class table_source final : public kernel_source {
     operand.source = {rows_.view()};
     sums_ = {rows.executor(), index_t{count} * count};
     const store_task all{{.count = count}, {.count = count}, sums_.data(), true, {.stride = count}, {}};
-    run_tiles(queue_, tile_inputs<Kernel>{kernels[0], format, operand, operand}, job_of<Kernel>(queue_, all, 1));
+    run_tiles(queue, tile_inputs<Kernel>{kernels[0], format, operand, operand},
+              job_of<Kernel>(queue, all, 1));
     table_.lines = {row_major(sums_, count, count)};
   }
 
-  void fill_blocks(const solver_batch& batch) override {
-    const int splits = splits_for(queue_, index_t{batch.count} * batch.max_set, batch.max_set);
-    run_table(queue_, table_, variants_[0].kernel, live_job(batch, batch.block_tasks, splits, batch.max_set, variants_));
+  void fill_blocks(const queue_t<Executor>& queue, const solver_batch& batch) override {
+    const int splits = splits_for(queue, index_t{batch.count} * batch.max_set, batch.max_set);
+    run_table(queue, table_, variants_[0].kernel,
+              live_job(batch, batch.block_tasks, splits, batch.max_set, variants_));
   }
 
-  void update(const solver_batch& batch) override {
-    run_table(queue_, table_, variants_[0].kernel, live_job(batch, batch.update_tasks, batch.splits, batch.max_rows, variants_));
+  void update(const queue_t<Executor>& queue, const solver_batch& batch) override {
+    run_table(queue, table_, variants_[0].kernel,
+              live_job(batch, batch.update_tasks, batch.splits, batch.max_rows, variants_));
   }
 
  private:
-  queue_t<Executor> queue_;
   kernel_variants<Kernel> variants_;
   reachable_rows<Executor> rows_;
   buffer<int> columns_;

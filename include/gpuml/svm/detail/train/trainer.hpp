@@ -18,10 +18,13 @@ Kernel with_default_gamma(Kernel kernel, const matrix_view& rows) {
 }
 
 template <class Executor>
-std::vector<double> host_doubles(const Executor& executor, const label_view& values, index_t rows, const char* name) {
+std::vector<double> host_doubles(const Executor& executor, const label_view& values, index_t rows,
+                                 const char* name) {
   require(values.size == rows, name, " has ", values.size, " elements for ", rows, " rows");
   require(values.data != nullptr, name, " must not be null");
-  require(!values.device_only || requires { executor.stream(); }, name, " is in device memory, which the CPU executor cannot read");
+  require(
+      !values.device_only || requires { executor.stream(); }, name,
+      " is in device memory, which the CPU executor cannot read");
   const auto read = [&]<class T>(T /*type*/) {
     std::vector<T> host(rows);
     state_of(executor).copy(host.data(), values.data, rows * sizeof(T));
@@ -36,15 +39,18 @@ row_targets checked_targets(const Executor& executor, index_t rows, const label_
                             const array_view<const double>& weights) {
   row_targets data;
   // One-class training needs no labels, and cross-validates against +1 without them.
-  data.y = type == model_type::one_class && y.size == 0 ? std::vector<double>(rows, 1) : host_doubles(executor, y, rows, "y");
+  data.y = type == model_type::one_class && y.size == 0 ? std::vector<double>(rows, 1)
+                                                        : host_doubles(executor, y, rows, "y");
   if (weights.size() > 0) data.weights = host_doubles(executor, weights, rows, "sample_weights");
   for (int row = 0; row < rows; ++row) {
     const double label = data.y[row];
     if (!is_finite(label)) throw row_error{row, "has a label that is not finite"};
     if (is_classifier(type) && (math::abs(label) > 2147483647 || label != static_cast<int>(label))) {
-      throw row_error{row, "has a class label that is not a 32-bit integer; real targets need a regression type"};
+      throw row_error{row,
+                      "has a class label that is not a 32-bit integer; real targets need a regression type"};
     }
-    if (!is_finite(data.weight(row)) || data.weight(row) < 0) throw row_error{row, "has a weight that is negative or not finite"};
+    if (!is_finite(data.weight(row)) || data.weight(row) < 0)
+      throw row_error{row, "has a weight that is negative or not finite"};
   }
   return data;
 }
@@ -55,7 +61,8 @@ inline void validate(const train_options& options, model_type type) {
   if (options.warm_start == nullptr) return;
   const training_report& earlier = *options.warm_start;
   const index_t classes = is_classifier(type) ? std::ssize(earlier.labels) : 2;
-  require(is_classifier(type) != earlier.labels.empty() && std::ssize(earlier.problems) == classes * (classes - 1) / 2,
+  require(is_classifier(type) != earlier.labels.empty() &&
+              std::ssize(earlier.problems) == classes * (classes - 1) / 2,
           "warm_start comes from another kind of model");
   for (const problem_report& problem : earlier.problems) {
     require_size(problem.alphas.size(), std::ssize(problem.rows), "warm_start's alphas");
@@ -68,8 +75,8 @@ inline namespace GPUML_ABI {
 template <class Executor, class Kernel>
 class trainer {
  public:
-  trainer(const Executor& executor, const matrix_view& x, const label_view& y, std::vector<grid_point<Kernel>> points,
-          const train_options& options);
+  trainer(const Executor& executor, const matrix_view& x, const label_view& y,
+          std::vector<grid_point<Kernel>> points, const train_options& options);
 
   trained<Kernel> train();
   std::vector<validation> cross_validate(index_t folds, bool keep_predictions);
@@ -90,14 +97,18 @@ class trainer {
 template <class Executor, class Kernel>
 trainer<Executor, Kernel>::trainer(const Executor& executor, const matrix_view& x, const label_view& y,
                                    std::vector<grid_point<Kernel>> points, const train_options& options)
-    : rows_(executor, x), points_(std::move(points)), options_(options), type_(points_[0].formulation.type),
+    : rows_(executor, x),
+      points_(std::move(points)),
+      options_(options),
+      type_(points_[0].formulation.type),
       data_(checked_targets(executor, x.rows, y, type_, options.sample_weights)) {
   validate(options, type_);
   const std::vector<int> members = data_.weighted(counting(x.rows));
   require(!members.empty(), "every sample weight is zero");
   const class_groups classes = is_classifier(type_) ? class_groups{data_.y, members} : class_groups{};
   if (is_classifier(type_)) classes_ = classes.count();
-  require(classes_ <= 16384, "the labels make ", classes_, " classes, and the limit is 16384; real targets need a regression type");
+  require(classes_ <= 16384, "the labels make ", classes_,
+          " classes, and the limit is 16384; real targets need a regression type");
   for (grid_point<Kernel>& point : points_) {
     point.kernel = with_default_gamma(point.kernel, x);
     validate(point.formulation, data_, classes);
@@ -113,7 +124,8 @@ void trainer<Executor, Kernel>::solve(index_t fits, const std::function<void(pro
   std::vector<Kernel> kernels;
   kernels.reserve(points_.size());
   for (const grid_point<Kernel>& point : points_) kernels.push_back(point.kernel);
-  const index_t problems = fits * classes_ * (classes_ - 1) / 2 * (options_.probability ? 1 + fit::probability_folds : 1);
+  const index_t problems =
+      fits * classes_ * (classes_ - 1) / 2 * (options_.probability ? 1 + fit::probability_folds : 1);
   const index_t most_variables = rows_.view().rows * (is_regression(type_) ? 2 : 1);
   scheduler<Executor, Kernel> solver{rows_, std::move(kernels), columns_, options_, problems, most_variables};
   submit(solver);
@@ -125,8 +137,12 @@ trained<Kernel> trainer<Executor, Kernel>::train() {
   trained<Kernel> result{{.kernel = points_[0].kernel}, {}};
   glibc_random random{options_.seed};
   solve(1, [&](problem_sink& sink) {
-    const fit_request request{&points_[0].formulation, 0, counting(rows_.view().rows), {}, options_.probability, options_.warm_start};
-    std::make_shared<fit>(data_, request)->submit(sink, random, [&](const fit& done) { done.assemble(result.model, result.report); });
+    const fit_request request{&points_[0].formulation,     0,
+                              counting(rows_.view().rows), {},
+                              options_.probability,        options_.warm_start};
+    std::make_shared<fit>(data_, request)->submit(sink, random, [&](const fit& done) {
+      done.assemble(result.model, result.report);
+    });
   });
   if (columns_.empty()) {
     result.model.support_vectors = rows_.take(result.report.support_vectors);
@@ -148,15 +164,20 @@ std::vector<validation> trainer<Executor, Kernel>::cross_validate(index_t folds,
   folds = lesser(folds, rows);
   glibc_random after_folds{options_.seed};
   const bool stratified = is_classifier(type_) && folds < rows;
-  const fold_plan plan{stratified ? class_groups{data_.y, counting(rows)}.rows : std::vector<std::vector<int>>{counting(rows)}, folds, after_folds};
+  const fold_plan plan{
+      stratified ? class_groups{data_.y, counting(rows)}.rows : std::vector<std::vector<int>>{counting(rows)},
+      folds, after_folds};
 
   std::vector<validation> results(points_.size());
   std::vector<index_t> rows_left(points_.size(), rows);
+  std::vector<std::mutex> guards(points_.size());
   const auto record = [&](std::size_t point, const fit& done) {
+    const std::vector<double> predictions = done.predictions();
+    const std::scoped_lock lock{guards[point]};
     validation& result = results[point];
     result.predictions.resize(rows);
-    const std::vector<double> predictions = done.predictions();
-    for (std::size_t i = 0; i < predictions.size(); ++i) result.predictions[done.held_out()[i]] = predictions[i];
+    for (std::size_t i = 0; i < predictions.size(); ++i)
+      result.predictions[done.held_out()[i]] = predictions[i];
     result.converged &= done.converged();
     rows_left[point] -= std::ssize(predictions);
     if (rows_left[point] > 0) return;
@@ -167,10 +188,11 @@ std::vector<validation> trainer<Executor, Kernel>::cross_validate(index_t folds,
     for (std::size_t point = 0; point < points_.size(); ++point) {
       glibc_random random = after_folds;
       for (int fold = 0; fold < folds; ++fold) {
-        fit_request request{&points_[point].formulation, static_cast<int>(point), plan.kept(fold), plan.held_out(fold),
-                            options_.probability && is_classifier(type_)};
+        fit_request request{&points_[point].formulation, static_cast<int>(point), plan.kept(fold),
+                            plan.held_out(fold), options_.probability && is_classifier(type_)};
         if (request.held_out.empty()) continue;
-        std::make_shared<fit>(data_, std::move(request))->submit(sink, random, [&record, point](const fit& done) { record(point, done); });
+        std::make_shared<fit>(data_, std::move(request))
+            ->submit(sink, random, [&record, point](const fit& done) { record(point, done); });
       }
     }
   });

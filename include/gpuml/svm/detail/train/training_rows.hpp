@@ -35,7 +35,8 @@ struct copy_rows {
   GPUML_INLINE void operator()(index_t i, const Lanes& lanes) const {
     const int shift = size_of(matrix.type) == 8 ? 1 : 0;
     const index_t words = row_length(matrix) << shift;
-    const std::uint32_t* row = static_cast<const std::uint32_t*>(matrix.values) + (ids[i] * matrix.row_stride << shift);
+    const std::uint32_t* row =
+        static_cast<const std::uint32_t*>(matrix.values) + (ids[i] * matrix.row_stride << shift);
     for (index_t word = lanes.lane; word < words; word += lanes.size) {
       out[i * words + word] = row[((word >> shift) * matrix.column_stride << shift) + (word & shift)];
     }
@@ -102,22 +103,27 @@ class training_rows {
     job.ids = in_reach_ ? nullptr : ids.host;
     pipeline<Executor>{executor_}.run(job, [&](const chunk& piece) {
       row_source source{piece.rows};
-      if (in_reach_ && ids.resident != nullptr) source = {.matrix = rows_, .order = ids.resident + piece.first};
+      if (in_reach_ && ids.resident != nullptr)
+        source = {.matrix = rows_, .order = ids.resident + piece.first};
       work({source, piece.first, static_cast<int>(piece.rows.rows), piece.scratch});
     });
   }
 
   /// A host copy of the chosen rows, in their own layout.
   any_matrix take(const std::vector<int>& ids) {
-    if (!on_device() || host_view_ || rows_.layout == layout::csr) return take_rows(state_of(executor_).threads(), on_host(), ids);
+    if (!on_device() || host_view_ || rows_.layout == layout::csr)
+      return take_rows(state_of(executor_).threads(), on_host(), ids);
     const queue_type queue{executor_};
     const buffer<int> resident{executor_, ids};
     return filled_like(rows_, resident.size(), [&](void* values) {
       const index_t row_bytes = row_length(rows_) * size_of(rows_.type);
-      const row_job job{.rows = {.rows = resident.size()}, .outputs = {row_output{values, row_bytes}}, .preferred_rows = 1 << 20};
+      const row_job job{.rows = {.rows = resident.size()},
+                        .outputs = {row_output{values, row_bytes}},
+                        .preferred_rows = 1 << 20};
       pipeline<Executor>{executor_}.run(job, [&](const chunk& piece) {
-        queue.for_each_group(piece.rows.rows, row_bytes / 4,
-                             copy_rows{rows_, resident.data() + piece.first, static_cast<std::uint32_t*>(piece.outputs[0])});
+        queue.for_each_group(
+            piece.rows.rows, row_bytes / 4,
+            copy_rows{rows_, resident.data() + piece.first, static_cast<std::uint32_t*>(piece.outputs[0])});
       });
     });
   }
@@ -125,7 +131,9 @@ class training_rows {
  private:
   [[nodiscard]] bool on_device() const { return queue_type::is_gpu && in_reach_; }
 
-  [[nodiscard]] index_t mean_length() const { return rows_.layout == layout::csr ? rows_.entries / rows_.rows : rows_.columns; }
+  [[nodiscard]] index_t mean_length() const {
+    return rows_.layout == layout::csr ? rows_.entries / rows_.rows : rows_.columns;
+  }
 
   /// Runs `pass(queue, results)` where the rows lie, and returns the results, which start as zeros.
   template <class T, class Pass>

@@ -1,6 +1,7 @@
 // SVM scoring.
 #include "support/harness.hpp"
 #include "support/svm_reference.hpp"
+#include "svm/training_data.hpp"
 
 #include <instances.cuh>
 
@@ -126,6 +127,25 @@ void letter(benchmark::State& state, const Executor& exec) {
              "svm/letter.scale.t", 4898, false);
 }
 
+/// A trained model's coefficients cancel, as random ones do not, so it may need slower arithmetic.
+void fashion(benchmark::State& state, bool labels_only) {
+  const gpu exec = make_gpu();
+  const labelled data = fashion_set("train");
+  const svm::model model = svm::train(exec, data.x, data.y, svm::rbf{0.01}, svm::c_svc{10}).model;
+  const svm::scorer scorer{exec, model};
+  const svm::scorer exact{exec, model, {precision::f64}};
+  const resident_matrix rows{exec, data.x};
+  buffer<float> results{exec, rows.view().rows * (labels_only ? 1 : model.decision_count())};
+  svm::outputs out;
+  (labels_only ? out.labels : out.decision_values) = results;
+  time_median(state, 5, [&] { scorer.predict(rows, out); });
+  const double error = testing::relative_error(
+      results.to_host(), labels_only ? exact.predict(rows) : exact.decision_values(rows));
+  expect(error <= (labels_only ? 0 : 1e-5), "the relative error is ", error);
+  state.counters["error"] = error;
+  state.SetLabel(std::string{scorer.method(labels_only)});
+}
+
 using benchmark::State;
 
 const workload workloads[] = {
@@ -141,6 +161,8 @@ const workload workloads[] = {
      [](State& state) { device_to_device(state, wide.with_rows(wide.rows / 4), precision::f64); }},
     {"score/a9a", [](State& state) { a9a(state, make_gpu()); }},
     {"score/letter", [](State& state) { letter(state, make_gpu()); }},
+    {"score/fashion-labels", [](State& state) { fashion(state, true); }},
+    {"score/fashion-values", [](State& state) { fashion(state, false); }},
     {"score/graph", replayed_graph, benchmark::kMicrosecond},
     {"score/one-row", [](State& state) { host_to_host(state, fraud.with_rows(1), 0, 2001); },
      benchmark::kMicrosecond},

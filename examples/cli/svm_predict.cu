@@ -28,6 +28,11 @@ class prediction_run {
         more_(reader_.next()) {
     if (chosen.probabilities) extra_count_ = is_regression(model.type) ? 0 : model.probability_count();
     if (chosen.decision_values) extra_count_ = model.decision_count();
+    const matrix_view& rows = reader_.rows();
+    if (rows.layout == layout::dense && rows.rows > 0 && rows.columns < reading.features) {
+      warn(data_path_, " has ", rows.columns,
+           " feature columns where the model has more, so the rest count as zeros");
+    }
   }
 
   /// The whole job's arithmetic, judged by the first block.
@@ -62,6 +67,7 @@ class prediction_run {
   }
 
   void print_results() const {
+    if (rows_done_ == 0) warn(data_path_, " has no rows");
     if (!reader_.has_labels()) return;
     if (is_regression(model_.type)) {
       print("Mean squared error = ", brief(agreement_.mean_squared_error()), " (regression)\n",

@@ -32,8 +32,7 @@ TEST_CASE("CSV reads the same however it was saved", "[io]") {
            "Survey results\nExported,2024\n\nlabel,a,b\n1,0.5,-20\n,,\n0,3,1.25\n",
            "Survey results,,\n,,\n1,0.5,-20\n0,3,1.25\n",
            ",label,a,b\n0,1,0.5,-20\n1,0,3,1.25\n",
-           " label , 2019 , 2020 ,\n 1 , 0.5 , \xe2\x88\x92"
-           "20 ,\n 0 , 3\xc2\xa0, 1.25 ,\n",
+           " label , 2019 , 2020 ,\n 1 , 0.5 , \u221220 ,\n 0 , 3\u00a0, 1.25 ,\n",
        }) {
     check_table(text);
   }

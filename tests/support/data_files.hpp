@@ -27,10 +27,10 @@ inline std::filesystem::path build_folder() {
 
 /// A file in the build folder's cache, made on first use by `command DRAFT`.
 inline std::optional<std::string> cached(const std::string& name, const std::string& command) {
-  const std::filesystem::path path = build_folder() / "data" / name;
-  if (exists(path)) return path;
-  create_directories(path.parent_path());
-  const std::string draft = path.string() + "." + std::to_string(getpid());
+  std::string path = build_folder() / "data" / name;
+  if (std::filesystem::exists(path)) return path;
+  create_directories(std::filesystem::path{path}.parent_path());
+  const std::string draft = path + "." + std::to_string(getpid());
   if (std::system((command + " " + shell_word(draft)).c_str()) != 0) {
     std::filesystem::remove(draft);
     return std::nullopt;
@@ -41,7 +41,7 @@ inline std::optional<std::string> cached(const std::string& name, const std::str
 
 /// A file such as "svm/a1a" under GPUML_DATA_DIR, which may be stored as "svm/a1a.xz".
 inline std::optional<std::string> find_data(const std::string& name) {
-  const std::string path = environment("GPUML_DATA_DIR", "../shared/data") + "/" + name;
+  std::string path = environment("GPUML_DATA_DIR", "../shared/data") + "/" + name;
   if (std::filesystem::exists(path)) return path;
   if (!std::filesystem::exists(path + ".xz")) return std::nullopt;
   return cached(name, "xz -dc " + shell_word(path + ".xz") + " >");

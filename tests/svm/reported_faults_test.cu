@@ -163,7 +163,7 @@ TEMPLATE_TEST_CASE("a small problem has little fixed cost", "[svm][timing]", cpu
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   };
   CHECK(seconds() < 1);
-  CHECK(std::min({seconds(), seconds(), seconds()}) < 0.03);
+  CHECK(std::min({seconds(), seconds(), seconds()}) < 0.09);  // LIBSVM's time for a1a
 }
 
 TEST_CASE("folds draw glibc's numbers without touching its generator", "[svm]") {

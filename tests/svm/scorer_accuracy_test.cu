@@ -26,7 +26,7 @@ void check_against_reference(const Executor& exec, const svm::model& model, cons
 
 }  // namespace
 
-TEMPLATE_TEST_CASE("every kernel, precision and layout matches float64", "[svm]", cpu, gpu) {
+TEMPLATE_TEST_CASE("every kernel, precision and layout matches float64", "[svm][sanitize]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const auto [kind, features] = GENERATE(table<data_kind, index_t>({{data_kind::uniform, 7},
                                                                     {data_kind::uniform, 29},

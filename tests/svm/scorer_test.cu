@@ -63,7 +63,7 @@ TEMPLATE_TEST_CASE("a model from plain arrays has its bias, labels and Platt par
   CHECK(relative_error(scorer.probabilities(rows), {first, 1 - first, second, 1 - second}) < 1e-14);
 }
 
-TEMPLATE_TEST_CASE("a bad row is named, or reported in the status array", "[svm]", cpu, gpu) {
+TEMPLATE_TEST_CASE("a bad row is named, or reported in the status array", "[svm][sanitize]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const data_kind kind = GENERATE(data_kind::uniform, data_kind::sparse, data_kind::binary);
   svm::model model = small_model(2, kind, 70);

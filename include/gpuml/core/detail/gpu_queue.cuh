@@ -59,10 +59,11 @@ GPUML_KERNEL void __launch_bounds__(for_each_threads)
   if (i < count) body(i, lane_group{lanes});
 }
 
-inline constexpr int team_threads = 1024;
+/// Half of a multiprocessor's registers, so that a team can start beside another stream's blocks.
+inline constexpr int team_threads = 512;
 
 template <class Body>
-GPUML_KERNEL void __launch_bounds__(team_threads) for_each_team_kernel(const Body body) {
+GPUML_KERNEL void __launch_bounds__(team_threads, 2) for_each_team_kernel(const Body body) {
   body(blockIdx.x, block_team<team_threads>{});
 }
 

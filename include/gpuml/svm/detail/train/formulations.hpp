@@ -52,6 +52,19 @@ inline void start_from(dual_problem& problem, const earlier_solution& start) {
   }
 }
 
+/// Adds up to `missing` to each sign's total in a regression, in equal pairs that leave the function as it
+/// is.
+inline void raise_twins(dual_problem& problem, double missing) {
+  const int rows = problem.variables / 2;
+  for (int i = 0; i < rows && missing > 1e-9 * problem.bounds[i]; ++i) {
+    const double room = problem.bounds[i] - greater(problem.a[i], -problem.a[rows + i]);
+    const double step = lesser(room, missing);
+    problem.a[i] = lesser(problem.a[i] + step, problem.bounds[i]);
+    problem.a[rows + i] = greater(problem.a[rows + i] - step, -problem.bounds[i]);
+    missing -= step;
+  }
+}
+
 inline problem_shape shape_of(model_type type, index_t rows) {
   return {.variables = static_cast<int>(rows * (is_regression(type) ? 2 : 1)),
           .groups = type == model_type::nu_svc || type == model_type::nu_svr ? 2 : 1,
@@ -85,6 +98,7 @@ inline void pose(dual_problem& problem, const formulation& form, const row_targe
   } else if (nu || start.report != nullptr) {
     const double total =
         nu ? form.nu * weight * (regression ? form.c : 1) / 2 : lesser(problem.total(1), problem.total(-1));
+    if (regression && start.report != nullptr) raise_twins(problem, total - problem.total(1));
     problem.set_total(1, total);
     problem.set_total(-1, total);
   }

@@ -5,7 +5,6 @@
 #include <gpuml/svm/model_file.hpp>
 
 #include <map>
-#include <regex>
 
 using namespace gpuml;
 using namespace gpuml::testing;
@@ -56,8 +55,13 @@ std::vector<double> column_of(const std::string& text, std::size_t column) {
 
 /// What a script that parses the output relies on: the lines, without their numbers.
 std::string shape_of(const std::string& output) {
-  return std::regex_replace(std::regex_replace(output, std::regex{"[.*]+\n"}, ""),
-                            std::regex{"-?[0-9][0-9.e+-]*"}, "N");
+  std::string shape;
+  std::istringstream words{output};
+  for (std::string word; words >> word;) {
+    if (word.find_first_not_of(".*") != std::string::npos)
+      shape += numbers_in(word).empty() ? word + " " : "N ";
+  }
+  return shape;
 }
 
 void check_predictions(const std::vector<double>& found, const std::vector<double>& expected) {
@@ -132,7 +136,8 @@ TEMPLATE_TEST_CASE("every kind of model passes to and from LIBSVM", "[cli]", cpu
   const shell run;
   run.need("command -v svm-train", "LIBSVM's svm-train");
   const int type = GENERATE(0, 1, 2, 3, 4);
-  run.output("head -400 ", data_word("svm/letter.scale"), " | awk '{$1 %= 4} 1' > data");
+  run.output("head -400 ", data_word("svm/letter.scale"),
+             " | awk '{split($8, f, \":\"); $1 = NR % 9 ? (f[2] > -0.1) + (f[2] > 0.1) : $1 % 3} 1' > data");
   run.output(
       "awk '{split($2 \":\" $3 \":\" $4, f, \":\"); y[NR] = $1; a[NR] = f[2] + NR / 999; b[NR] = f[6]} END "
       "{for (i = 1; i <= NR; i++) {",

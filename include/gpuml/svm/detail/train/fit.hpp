@@ -11,11 +11,23 @@
 
 namespace gpuml::svm::detail {
 
+/// The rows of a fit. The points of a grid share each fold's.
+struct fit_rows {
+  std::vector<int> training;
+  std::vector<int> held_out;
+  class_groups classes;
+
+  fit_rows(const row_targets& data, model_type type, std::vector<int> rows, std::vector<int> unseen = {})
+      : training(data.weighted(std::move(rows))), held_out(std::move(unseen)) {
+    require(!training.empty(), "no row of positive weight is left to train on");
+    if (is_classifier(type)) classes = {data.y, training};
+  }
+};
+
 struct fit_request {
   const formulation* form;
   int kernel = 0;
-  std::vector<int> rows;
-  std::vector<int> held_out{};
+  std::shared_ptr<const fit_rows> rows;
   bool probability = false;
   const training_report* warm_start = nullptr;
 };
@@ -25,22 +37,23 @@ class fit : public std::enable_shared_from_this<fit> {
   static constexpr int probability_folds = 5;
 
   fit(const row_targets& data, fit_request request)
-      : data_(data), request_(std::move(request)), form_(*request_.form) {
-    request_.rows = data.weighted(std::move(request_.rows));
-    require(!request_.rows.empty(), "a fold leaves no row of positive weight to train on");
-    if (is_classifier(form_.type)) classes_ = {data.y, request_.rows};
+      : data_(data),
+        request_(std::move(request)),
+        form_(*request_.form),
+        rows_(*request_.rows),
+        classes_(rows_.classes) {
     const index_t count =
         is_classifier(form_.type) ? index_t{classes_.count()} * (classes_.count() - 1) / 2 : 1;
     problems_.resize(count);
     scales_.resize(count);
-    decisions_.resize(count * request_.held_out.size());
+    decisions_.resize(count * rows_.held_out.size());
     if (request_.probability) unseen_decisions_.resize(count);
   }
 
   /// Adds the problems to the sink. `on_complete` is called when the last of them is solved.
   void submit(problem_sink& sink, glibc_random& random, std::function<void(const fit&)> on_complete) {
     on_complete_ = std::move(on_complete);
-    if (!is_classifier(form_.type)) submit_pair(sink, random, 0, request_.rows, no_rows_, earlier(0, 0));
+    if (!is_classifier(form_.type)) submit_pair(sink, random, 0, rows_.training, no_rows_, earlier(0, 0));
     for (int i = 0, pair = 0; i < classes_.count(); ++i) {
       for (int j = i + 1; j < classes_.count(); ++j)
         submit_pair(sink, random, pair++, classes_.rows[i], classes_.rows[j], earlier(i, j));
@@ -49,7 +62,7 @@ class fit : public std::enable_shared_from_this<fit> {
   }
 
   [[nodiscard]] bool converged() const { return converged_; }
-  [[nodiscard]] const std::vector<int>& held_out() const { return request_.held_out; }
+  [[nodiscard]] const std::vector<int>& held_out() const { return rows_.held_out; }
 
   /// The label or value for each held-out row.
   [[nodiscard]] std::vector<double> predictions() const {
@@ -57,7 +70,7 @@ class fit : public std::enable_shared_from_this<fit> {
     const decision_rule rule{form_.type, is_classifier(form_.type) ? classes_.count() : 2, nullptr,
                              classes_.labels.data(), platt.data()};
     std::vector<double> values(decision_scratch(rule));
-    std::vector<double> labels(request_.held_out.size());
+    std::vector<double> labels(rows_.held_out.size());
     for (std::size_t row = 0; row < labels.size(); ++row) {
       std::copy_n(decisions_.data() + row * problems_.size(), problems_.size(), values.data());
       const row_values decisions{values.data(), 1};
@@ -80,7 +93,7 @@ class fit : public std::enable_shared_from_this<fit> {
       for (const int row : problem.rows) places[row] = 0;
     }
     for (const std::vector<int>& rows :
-         is_classifier(form_.type) ? classes_.rows : std::vector(1, request_.rows)) {
+         is_classifier(form_.type) ? classes_.rows : std::vector(1, rows_.training)) {
       const index_t before = std::ssize(report.support_vectors);
       for (const int row : rows) {
         if (places[row] < 0) continue;
@@ -144,11 +157,11 @@ class fit : public std::enable_shared_from_this<fit> {
                    const std::vector<int>& negative, const earlier_solution& start) {
     if (request_.probability && form_.type != model_type::one_class)
       submit_folds(sink, random, pair, positive, negative);
-    add(sink, positive, negative, request_.held_out, start,
+    add(sink, positive, negative, rows_.held_out, start,
         [this, pair](const dual_problem& solved, const decision_function& function) {
-          if (request_.held_out.empty()) problems_[pair] = summarise(solved, form_, data_);
+          if (rows_.held_out.empty()) problems_[pair] = summarise(solved, form_, data_);
           scales_[pair] = function.scale;
-          for (int i = 0; i < std::ssize(request_.held_out); ++i) {
+          for (int i = 0; i < std::ssize(rows_.held_out); ++i) {
             decisions_[i * problems_.size() + pair] = function.at(solved, solved.variables + i);
           }
           for (int i = 0; request_.probability && form_.type == model_type::one_class && i < solved.variables;
@@ -199,7 +212,7 @@ class fit : public std::enable_shared_from_this<fit> {
 
   [[nodiscard]] std::vector<double> residuals() const {
     std::vector<double> values = unseen_decisions_[0].values;
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] -= data_.y[request_.rows[i]];
+    for (std::size_t i = 0; i < values.size(); ++i) values[i] -= data_.y[rows_.training[i]];
     return values;
   }
 
@@ -221,7 +234,8 @@ class fit : public std::enable_shared_from_this<fit> {
   const row_targets& data_;
   fit_request request_;
   const formulation& form_;
-  class_groups classes_;
+  const fit_rows& rows_;
+  const class_groups& classes_;
   std::vector<int> no_rows_;
   std::vector<problem_report> problems_;  ///< Filled in only where nothing is held out.
   std::vector<double> scales_;

@@ -90,6 +90,7 @@ class trainer {
   const train_options& options_;
   model_type type_;
   row_targets data_;
+  std::shared_ptr<const fit_rows> all_rows_;
   std::vector<int> columns_;  ///< For a precomputed kernel.
   index_t classes_ = 2;
 };
@@ -103,9 +104,8 @@ trainer<Executor, Kernel>::trainer(const Executor& executor, const matrix_view& 
       type_(points_[0].formulation.type),
       data_(checked_targets(executor, x.rows, y, type_, options.sample_weights)) {
   validate(options, type_);
-  const std::vector<int> members = data_.weighted(counting(x.rows));
-  require(!members.empty(), "every sample weight is zero");
-  const class_groups classes = is_classifier(type_) ? class_groups{data_.y, members} : class_groups{};
+  all_rows_ = std::make_shared<fit_rows>(data_, type_, counting(x.rows));
+  const class_groups& classes = all_rows_->classes;
   if (is_classifier(type_)) classes_ = classes.count();
   require(classes_ <= 16384, "the labels make ", classes_,
           " classes, and the limit is 16384; real targets need a regression type");
@@ -137,9 +137,8 @@ trained<Kernel> trainer<Executor, Kernel>::train() {
   trained<Kernel> result{{.kernel = points_[0].kernel}, {}};
   glibc_random random{options_.seed};
   solve(1, [&](problem_sink& sink) {
-    const fit_request request{&points_[0].formulation,     0,
-                              counting(rows_.view().rows), {},
-                              options_.probability,        options_.warm_start};
+    const fit_request request{&points_[0].formulation, 0, all_rows_, options_.probability,
+                              options_.warm_start};
     std::make_shared<fit>(data_, request)->submit(sink, random, [&](const fit& done) {
       done.assemble(result.model, result.report);
     });
@@ -185,14 +184,15 @@ std::vector<validation> trainer<Executor, Kernel>::cross_validate(index_t folds,
     if (!keep_predictions) result.predictions = std::vector<double>{};
   };
   solve(folds * std::ssize(points_), [&](problem_sink& sink) {
-    for (std::size_t point = 0; point < points_.size(); ++point) {
-      glibc_random random = after_folds;
-      for (int fold = 0; fold < folds; ++fold) {
-        fit_request request{&points_[point].formulation, static_cast<int>(point), plan.kept(fold),
-                            plan.held_out(fold), options_.probability && is_classifier(type_)};
-        if (request.held_out.empty()) continue;
-        std::make_shared<fit>(data_, std::move(request))
-            ->submit(sink, random, [&record, point](const fit& done) { record(point, done); });
+    std::vector<glibc_random> random(points_.size(), after_folds);
+    for (int fold = 0; fold < folds; ++fold) {
+      const auto split = std::make_shared<fit_rows>(data_, type_, plan.kept(fold), plan.held_out(fold));
+      for (int point = 0; point < std::ssize(points_) && !split->held_out.empty(); ++point) {
+        const fit_request request{&points_[point].formulation, point, split,
+                                  options_.probability && is_classifier(type_)};
+        std::make_shared<fit>(data_, request)->submit(sink, random[point], [&record, point](const fit& done) {
+          record(point, done);
+        });
       }
     }
   });

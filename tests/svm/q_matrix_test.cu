@@ -65,6 +65,29 @@ TEMPLATE_TEST_CASE("Q rows and the diagonal match float64", "[svm][sanitize]", c
   }
 }
 
+TEMPLATE_TEST_CASE("Q stays accurate for long rows, offsets and any gamma", "[svm]", cpu, gpu) {
+  const auto exec = make_executor<TestType>();
+  std::mt19937 random{1};
+  const std::vector<int> y = random_signs(60, random);
+  const std::vector<int> ids = random_ids(20, 60, random);
+  for (const index_t features : {8, 100, 5000}) {
+    // Tight clusters far apart, so that large norms meet small distances.
+    dense_matrix<double> rows = random_rows(60, features, 1);
+    for (index_t i = 4 * features; i < 60 * features; ++i)
+      rows.values[i] = rows.values[i % (4 * features)] + rows.values[i] / 50;
+    for (double& value : rows.values) value += 1e4;
+    for (const double reach : {0.5, 2., 10., 100., 1e3, 1e4}) {
+      const svm::rbf kernel{12 * reach / static_cast<double>(features)};
+      for (const precision accuracy : {precision::f32, precision::fast}) {
+        CAPTURE(features, reach, accuracy);
+        svm::q_matrix q{exec, rows, y, kernel, {accuracy}};
+        CHECK(relative_error(q.copy_rows(ids), reference_rows(rows, y, kernel, ids)) <=
+              tolerance_of(accuracy));
+      }
+    }
+  }
+}
+
 TEMPLATE_TEST_CASE("the row cache keeps the latest rows, inside the budget", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>(64_KiB);
   std::mt19937 random{1};

@@ -118,7 +118,8 @@ q_matrix<Executor, Kernel>::q_matrix(const Executor& executor, const matrix_view
   using namespace detail;
   const queue_type queue{executor};
   const bool precomputed = is_precomputed(kernel_);
-  format_ = precomputed ? format_for(tile_path::sparse, 0) : choose_format(rows_, kernel_, options.precision);
+  format_ = precomputed ? format_for(tile_path::sparse, 0)
+                        : choose_format(rows_, kernel_, options.precision, 1. / 8);
   const bool in_place = format_.path == tile_path::sparse;
   const std::size_t row_bytes = stride_ * sizeof(float) + 3 * sizeof(int);
   const std::size_t slack = 4_KiB + footprint<double>(format_.table_size());

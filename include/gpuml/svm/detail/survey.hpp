@@ -132,11 +132,12 @@ std::vector<tile_path> rounded_paths(const Queue& queue, index_t features, preci
 
 /// Whether rounding to `path` leaves squared distances accurate even for the outermost rows, which a sample
 /// could miss. The error grows with gamma x the norm for dot products, and with its root for differences.
+/// A caller that will not check the error by other means allows only a `share` of the usual reach.
 template <class Kernel>
-bool within_reach(const Kernel& kernel, tile_path path, const spread& extent) {
+bool within_reach(const Kernel& kernel, tile_path path, const spread& extent, double share = 1) {
   if (extent.value() > 1e15 || (extent.value() < 1e-15 && extent.value() > 0)) return false;
   if (!is_builtin<Kernel> || !uses_distance(kernel)) return true;
-  return distance_sensitivity(kernel) * extent.squared_norm() <= (path == tile_path::f32 ? 1e4 : 128);
+  return distance_sensitivity(kernel) * extent.squared_norm() <= share * (path == tile_path::f32 ? 1e4 : 128);
 }
 
 /// A float or f16 format for data of the given spread.

@@ -104,8 +104,9 @@ struct warp_tile {
     return loaded;
   }
 
-  /// Adds one step's products with a shared tile of vectors.
-  template <bool Split, int Units>
+  /// Adds one step's products with a shared tile of vectors. Tensor cores truncate as they accumulate, which
+  /// biases a long sum, so `Long` starts each step from zero and adds it with proper rounding.
+  template <bool Split, int Units, bool Long = false>
   GPUML_DEVICE static void multiply(float (&dots)[shape::size], const row_operands& rows, const unit* vectors,
                                     int step) {
     const unit* mine = vectors + swizzled<Units>(lane() % 8, 4 * step + lane() / 8 % 2 * 2 + lane() / 16);
@@ -118,11 +119,15 @@ struct warp_tile {
       for (int half = 0; half < 2; ++half) {
         float* upper = dots + 2 * half * shape::vectors + 2 * block;
         float* lower = upper + shape::vectors;
-        // Split: low x high, high x low, high x high. The product of the low halves is below float's
-        // precision.
-        multiply_add(upper, lower, rows.odd[half], Split ? even : odd);
-        if (Split) multiply_add(upper, lower, rows.even[half], odd);
-        multiply_add(upper, lower, rows.even[half], even);
+        float part[4] = {};
+        float* upper_target = Long ? part : upper;
+        float* lower_target = Long ? part + 2 : lower;
+        // Split: low x high, high x low, high x high. Low x low is below float's precision.
+        multiply_add(upper_target, lower_target, rows.odd[half], Split ? even : odd);
+        if (Split) multiply_add(upper_target, lower_target, rows.even[half], odd);
+        multiply_add(upper_target, lower_target, rows.even[half], even);
+#pragma unroll
+        for (int i = 0; Long && i < 4; ++i) (i < 2 ? upper : lower)[i % 2] += part[i];
       }
     }
   }
@@ -326,7 +331,7 @@ struct wide_engine {
           const row_operands mine = tile::template from_shared<slab>(shared.rows[stage], step);
           // Two warps share a scheduler. They fetch at different steps, so that one is always multiplying.
           if (step == static_cast<int>(threadIdx.x / (threads / 2))) slabs.fetch_next();
-          tile::template multiply<Split, slab>(values, mine, shared.vectors[stage], step);
+          tile::template multiply<Split, slab, Split>(values, mine, shared.vectors[stage], step);
         }
       }
       finisher.template apply<shape>(values, shared.norms[first / vectors % 2]);

@@ -151,8 +151,7 @@ class gpu_ending<store_task, Fragment> {
   }
 
   template <class T>
-  GPUML_DEVICE void take(int first, const T (&values)[Fragment::size]) {
-    if (shares_vectors) looked_up_ = look_up(first + static_cast<int>(threadIdx.x % warp_size));
+  GPUML_DEVICE void take(int first, const T (&values)[Fragment::size]) const {
     if constexpr (std::is_same_v<T, double>) {
       if (task_.doubles) return write<double>(first, values);
     }
@@ -162,9 +161,6 @@ class gpu_ending<store_task, Fragment> {
   GPUML_DEVICE static void finish() {}
 
  private:
-  /// Where a tile is a warp wide, each lane looks one vector up for the others.
-  static constexpr bool shares_vectors = Fragment::tile_width == warp_size;
-
   struct target {
     index_t place;
     float sign;
@@ -175,37 +171,37 @@ class gpu_ending<store_task, Fragment> {
             task_.sign(task_.vectors, position)};
   }
 
-  [[nodiscard]] GPUML_DEVICE target target_of(int position) const {
-    if (!shares_vectors) return look_up(position);
-    return {__shfl_sync(whole_warp, looked_up_.place, position),
-            __shfl_sync(whole_warp, looked_up_.sign, position)};
-  }
-
   template <class Out, class T>
   GPUML_DEVICE void write(int first, const T (&values)[Fragment::size]) const {
-    // All loads come first, since the compiler may not move them past the stores.
-    constexpr int batch = Fragment::vectors < 8 ? Fragment::vectors : 8;
+    // The lanes share the lookups and do them all first, since no load could be moved past a store.
+    constexpr int rounds = Fragment::tile_width / warp_size;
+    target found[rounds];
 #pragma unroll
-    for (int start = 0; start < Fragment::vectors; start += batch) {
-      target targets[batch];
+    for (int i = 0; i < rounds; ++i)
+      found[i] = look_up(first + i * warp_size + static_cast<int>(threadIdx.x % warp_size));
 #pragma unroll
-      for (int i = 0; i < batch; ++i) targets[i] = target_of(first + Fragment::vector(start + i));
+    for (int i = 0; i < Fragment::vectors; ++i) {
+      constexpr int span = Fragment::run * Fragment::lanes;
+      const int vector = Fragment::vector(i);
+      // A run of vectors lies within one round, unless it is wider than a warp.
+      const target mine = span > warp_size ? look_up(first + vector)
+                                           : from_lane(found[i / Fragment::run * span / warp_size], vector);
 #pragma unroll
-      for (int i = 0; i < batch * Fragment::rows; ++i) {
-        const int vector = i / Fragment::rows;
-        const int row = i % Fragment::rows;
-        if (targets[vector].place < 0 || places_[row] < 0) continue;
-        static_cast<Out*>(task_.out)[targets[vector].place + places_[row]] =
-            static_cast<Out>(values[row * Fragment::vectors + start + vector]) *
-            (targets[vector].sign * signs_[row]);
+      for (int row = 0; row < Fragment::rows; ++row) {
+        if (mine.place < 0 || places_[row] < 0) continue;
+        static_cast<Out*>(task_.out)[mine.place + places_[row]] =
+            static_cast<Out>(values[row * Fragment::vectors + i]) * (mine.sign * signs_[row]);
       }
     }
+  }
+
+  GPUML_DEVICE static target from_lane(const target& held, int lane) {
+    return {__shfl_sync(whole_warp, held.place, lane), __shfl_sync(whole_warp, held.sign, lane)};
   }
 
   const store_task& task_;
   index_t places_[Fragment::rows];
   float signs_[Fragment::rows];
-  target looked_up_{};
 };
 
 }  // namespace gpuml::svm::detail

@@ -11,14 +11,15 @@ namespace gpuml::svm::detail::inline GPUML_ABI {
 
 /// The quickest format that the precision allows for the rows and this kernel.
 template <class Executor, class Kernel>
-tile_format choose_format(training_rows<Executor>& rows, const Kernel& kernel, precision accuracy) {
+tile_format choose_format(training_rows<Executor>& rows, const Kernel& kernel, precision accuracy,
+                          double reach = 1) {
   const index_t features = rows.view().columns;
   const tile_path storage = storage_for<Kernel>(rows.totals(), rows.view().rows, features);
   if (storage != tile_path::f64 || accuracy == precision::f64) return format_for(storage, features);
   const spread extent = rows.measure(uses_distance(kernel));
   const queue_t<Executor> queue{rows.executor()};
   for (const tile_path path : rounded_paths<Kernel>(queue, features, accuracy)) {
-    if (within_reach(kernel, path, extent))
+    if (within_reach(kernel, path, extent, path == tile_path::half_single ? reach / 8 : reach))
       return rounded_format(kernel, path, features, rows.centre(), extent);
   }
   return format_for(tile_path::f64, features);

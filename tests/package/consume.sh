@@ -17,6 +17,8 @@ case $way in
     "${CUDACXX:-nvcc}" -std=c++20 -Igpuml/include main.cu -o consumer 2>&1 | tee log
     if grep -q 'gpuml/.*warning' log; then exit 1; fi
     ./consumer
+    # The CPU's hot loops must be vectorised even though this build is not optimised.
+    [ "$(uname -m)" != x86_64 ] || [ "$(objdump -d consumer | grep -c 'vfmadd.*ps.*zmm')" -gt 0 ]
     exit
     ;;
   find_package)

@@ -37,7 +37,7 @@ inline void gather_runs(thread_pool& threads, std::byte* to, const strided_runs&
   }
   const index_t piece_length = copy_piece_bytes / size;
   threads.run(ceil_div(total, piece_length), [&](index_t piece) {
-    optimised([&]() GPUML_ALWAYS_INLINE {
+    optimised([&] GPUML_INLINE_LAMBDA() {
       const index_t last = lesser(total, (piece + 1) * piece_length);
       for (index_t done = piece * piece_length; done < last;) {
         const index_t within = done % runs.length;

@@ -70,7 +70,7 @@ struct compact_arrays {
 /// The entries in the longest row of a host CSR matrix. Throws if its offsets are not sound.
 inline index_t longest_row(const matrix_view& matrix) {
   index_t longest = 0;
-  const index_t bad_row = optimised([&]() GPUML_ALWAYS_INLINE {
+  const index_t bad_row = optimised([&] GPUML_INLINE_LAMBDA() {
     for (index_t row = 0; row < matrix.rows; ++row) {
       const index_t first = csr_offset(matrix, row) - matrix.first_entry;
       const index_t last = csr_offset(matrix, row + 1) - matrix.first_entry;

@@ -10,6 +10,13 @@
 
 #define GPUML_ALWAYS_INLINE __attribute__((always_inline))
 
+// The same for a lambda, between its captures and its parameters: nvcc drops every other spelling.
+#ifdef __clang__
+#define GPUML_INLINE_LAMBDA
+#else
+#define GPUML_INLINE_LAMBDA [[gnu::always_inline]]
+#endif
+
 #ifdef __CUDACC__
 #define GPUML_HOST_DEVICE __host__ __device__
 #define GPUML_DEVICE __device__ inline GPUML_ALWAYS_INLINE

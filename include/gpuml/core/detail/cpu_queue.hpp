@@ -36,7 +36,7 @@ class cpu_queue {
   void for_each(index_t count, const Body& body, index_t cost = 16) const {
     const index_t grain = ceil_div(operations_per_task, greater<index_t>(cost, 1));
     threads_->run(ceil_div(count, grain), [&](index_t task) {
-      optimised([&]() GPUML_ALWAYS_INLINE {
+      optimised([&] GPUML_INLINE_LAMBDA() {
         const Body local = body;
         const index_t last = lesser(count, (task + 1) * grain);
         for (index_t i = task * grain; i < last; ++i) local(i);
@@ -47,14 +47,14 @@ class cpu_queue {
   /// Calls `body(i, lanes)` for each i below `count`, where the lanes share about `length` elements.
   template <class Body>
   void for_each_group(index_t count, index_t length, const Body& body) const {
-    for_each(count, [body](index_t i) GPUML_ALWAYS_INLINE { body(i, single_lane{}); }, 4 * length + 16);
+    for_each(count, [body] GPUML_INLINE_LAMBDA(index_t i) { body(i, single_lane{}); }, 4 * length + 16);
   }
 
   /// Calls `body(i, team)` for each i below `count`.
   template <class Body>
   void for_each_team(index_t count, const Body& body) const {
     threads_->run(count, [&](index_t i) {
-      vectorised([&](auto /*simd*/) GPUML_ALWAYS_INLINE { body(i, solo_team{}); });
+      vectorised([&] GPUML_INLINE_LAMBDA(auto /*simd*/) { body(i, solo_team{}); });
     });
   }
 

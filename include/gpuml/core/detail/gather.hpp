@@ -16,7 +16,7 @@ GPUML_INLINE index_t row_length(const matrix_view& shape) {
 
 /// The CSR offsets of the rows `ids`, laid end to end.
 inline void gather_offsets(const matrix_view& host, const int* ids, index_t count, index_t* offsets) {
-  optimised([&]() GPUML_ALWAYS_INLINE {
+  optimised([&] GPUML_INLINE_LAMBDA() {
     offsets[0] = 0;
     for (index_t i = 0; i < count; ++i)
       offsets[i + 1] = offsets[i] + csr_offset(host, ids[i] + 1) - csr_offset(host, ids[i]);
@@ -34,7 +34,7 @@ inline void gather_rows(thread_pool& threads, const matrix_view& host, const int
   const index_t grain = ceil_div(count * 32768, elements);
   threads.run(ceil_div(count, grain), [&](index_t task) {
     optimised([&, from = static_cast<const char*>(host.values),
-               to = static_cast<char*>(values)]() GPUML_ALWAYS_INLINE {
+               to = static_cast<char*>(values)] GPUML_INLINE_LAMBDA() {
       for (index_t i = task * grain; i < lesser(count, (task + 1) * grain); ++i) {
         const index_t first = sparse ? csr_offset(host, ids[i]) - host.first_entry : ids[i] * host.row_stride;
         if (sparse) {

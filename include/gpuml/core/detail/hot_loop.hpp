@@ -1,5 +1,6 @@
 // Compiles a CPU loop with optimisation and for the processor at hand, whatever the user's flags: nvcc leaves
-// host code unoptimised by default. The body, and all that it calls, must be GPUML_ALWAYS_INLINE.
+// host code unoptimised by default. The body must be a GPUML_INLINE_LAMBDA, and all that it calls
+// always-inline.
 #pragma once
 
 #include <gpuml/core/config.hpp>

@@ -17,7 +17,7 @@ void sort_by_key(std::vector<index_t>& keys, std::vector<Value>& values, int fir
   std::vector<Value> sorted_values(values.size());
   for (int bit = first_bit; bit < last_bit; bit += digit_bits) {
     optimised([bit, count = std::ssize(keys), from = keys.data(), to = sorted_keys.data(),
-               values_from = values.data(), values_to = sorted_values.data()]() GPUML_ALWAYS_INLINE {
+               values_from = values.data(), values_to = sorted_values.data()] GPUML_INLINE_LAMBDA() {
       index_t starts[digits + 1] = {};
       for (index_t i = 0; i < count; ++i) ++starts[(from[i] >> bit & (digits - 1)) + 1];
       for (index_t digit = 0; digit < digits; ++digit) starts[digit + 1] += starts[digit];

@@ -66,7 +66,7 @@ inline std::vector<std::string_view> split_records(std::string_view block, char 
     if (end != start) texts.emplace_back(start, end - start);
     start = end;
   };
-  cut(optimised([&, first = block.data()]() GPUML_ALWAYS_INLINE {
+  cut(optimised([&, first = block.data()] GPUML_INLINE_LAMBDA() {
     const char* record = first;
     while (record != last) {
       const char* at = skip_padding(record, delimiter);

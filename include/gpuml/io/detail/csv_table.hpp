@@ -51,18 +51,18 @@ class csv_table {
     double* labels = out.labels.reserve(rows);
     std::vector<double> storage(dialect_.width);
     optimised([&, first = text.data(), last = text.data() + text.size(), record = storage.data(),
-               used = used_.data(), sources = roles_.features().data(), label = roles_.label()]()
-                  GPUML_ALWAYS_INLINE {
-                    for (const char* at = first; at != last;) {
-                      if (const char* next = skip_empty_record(at)) {
-                        at = next;
-                        continue;
-                      }
-                      at = parse_record(at, last, used, record);
-                      for (index_t i = 0; i < features; ++i) *values++ = static_cast<T>(record[sources[i]]);
-                      *labels++ = label >= 0 ? record[label] : 0;
-                    }
-                  });
+               used = used_.data(), sources = roles_.features().data(), label = roles_.label()]
+              GPUML_INLINE_LAMBDA() {
+                for (const char* at = first; at != last;) {
+                  if (const char* next = skip_empty_record(at)) {
+                    at = next;
+                    continue;
+                  }
+                  at = parse_record(at, last, used, record);
+                  for (index_t i = 0; i < features; ++i) *values++ = static_cast<T>(record[sources[i]]);
+                  *labels++ = label >= 0 ? record[label] : 0;
+                }
+              });
     out.values.end_at(values);
     out.labels.end_at(labels);
   }

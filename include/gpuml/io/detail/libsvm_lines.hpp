@@ -18,7 +18,7 @@ class libsvm_piece {
     cursor out{numbers_.reserve(lesser(lines * leading, size)), indices_.reserve(items),
                values_.reserve(items)};
     index_t* ends = ends_.reserve(lines);
-    optimised([&, at = text.data(), last = text.data() + size]() GPUML_ALWAYS_INLINE {
+    optimised([&, at = text.data(), last = text.data() + size] GPUML_INLINE_LAMBDA() {
       cursor local = out;
       for (const char* line = at; line != last;) {
         line = skip_blanks(line);
@@ -44,10 +44,10 @@ class libsvm_piece {
     indices_.append_to(matrix.indices);
     values_.append_to(matrix.values);
     ends_.append_to(matrix.offsets);
-    optimised([base, ends = matrix.offsets.data() + matrix.rows + 1, count = ends_.size()]()
-                  GPUML_ALWAYS_INLINE {
-                    for (index_t i = 0; i < count; ++i) ends[i] += base;
-                  });
+    optimised([base, ends = matrix.offsets.data() + matrix.rows + 1, count = ends_.size()]
+              GPUML_INLINE_LAMBDA() {
+                for (index_t i = 0; i < count; ++i) ends[i] += base;
+              });
     matrix.rows += ends_.size();
     matrix.columns = greater(matrix.columns, columns_);
   }
@@ -144,7 +144,7 @@ class libsvm_lines {
       reserve_for_file(matrix.values, input);
     }
     matrix.first_index =
-        optimised([indices = matrix.indices.data(), count = matrix.indices.size()]() GPUML_ALWAYS_INLINE {
+        optimised([indices = matrix.indices.data(), count = matrix.indices.size()] GPUML_INLINE_LAMBDA() {
           std::int32_t least = 1;
           for (std::size_t i = 0; i < count; ++i) least = lesser(least, indices[i]);
           for (std::size_t i = 0; i < count; ++i) indices[i] -= least;

@@ -17,7 +17,7 @@ struct text_fault : std::runtime_error {
 
 inline index_t count_of(std::string_view text, char wanted) {
   index_t total = 0;
-  vectorised([&, at = text.data(), size = text.size()](auto /*simd*/) GPUML_ALWAYS_INLINE {
+  vectorised([&, at = text.data(), size = text.size()] GPUML_INLINE_LAMBDA(auto /*simd*/) {
     index_t count = 0;
     for (std::size_t i = 0; i < size; ++i) count += at[i] == wanted ? 1 : 0;
     total = count;

@@ -91,8 +91,8 @@ class cpu_ending<store_task> {
     for (int vector = 0; vector < count; ++vector) {
       const float sign = task_.sign(task_.vectors, first + vector);
       write(task_.vector_axis[first + vector] + task_.row_axis[first_row_], count_,
-            [&](int row)
-                GPUML_ALWAYS_INLINE { return sign * signs[row] * values[vector * panel_rows + row]; });
+            [&]
+            GPUML_INLINE_LAMBDA(int row) { return sign * signs[row] * values[vector * panel_rows + row]; });
     }
   }
 
@@ -100,8 +100,9 @@ class cpu_ending<store_task> {
   GPUML_ALWAYS_INLINE void take_row(int row, const double* values) const {
     const float sign = task_.sign(task_.rows, first_row_ + row);
     write(task_.row_axis[first_row_ + row] + task_.vector_axis[0], task_.vectors.count,
-          [&](int vector)
-              GPUML_ALWAYS_INLINE { return sign * task_.sign(task_.vectors, vector) * values[vector]; });
+          [&] GPUML_INLINE_LAMBDA(int vector) {
+            return sign * task_.sign(task_.vectors, vector) * values[vector];
+          });
   }
 
   GPUML_ALWAYS_INLINE static void finish() {}
@@ -154,7 +155,7 @@ template <class T, int SimdBytes, class Kernel>
 GPUML_INLINE void real_tile(const tile_inputs<Kernel>& in, const T* panel, const T* start,
                             const unit* const* vectors, int count, T* values) {
   constexpr int block = greater<int>(1, 8 * SimdBytes / (panel_rows * sizeof(T)));
-  visit_term(in.kernel, [&](const auto& terms) GPUML_ALWAYS_INLINE {
+  visit_term(in.kernel, [&] GPUML_INLINE_LAMBDA(const auto& terms) {
     for (index_t first = 0; first < count; first += block) {
       sum_terms<block>(terms, panel, start, in.format.width(), vectors + first, values + first * panel_rows);
     }
@@ -168,7 +169,7 @@ GPUML_ALWAYS_INLINE inline void bit_tile(const tile_inputs<Kernel>& in, const st
                                          double* values) {
   const index_t depth = index_t{2} * in.format.units;
   const double* table = in.format.table;
-  const auto fill = [&](const auto& combine) GPUML_ALWAYS_INLINE {
+  const auto fill = [&] GPUML_INLINE_LAMBDA(const auto& combine) {
     for (index_t vector = 0; vector < count; ++vector) {
       std::uint64_t counts[panel_rows];
       for (index_t word = 0; word < depth; word += 2) {
@@ -184,9 +185,9 @@ GPUML_ALWAYS_INLINE inline void bit_tile(const tile_inputs<Kernel>& in, const st
     }
   };
   if (uses_distance(in.kernel)) {
-    fill([](std::uint64_t a, std::uint64_t b) GPUML_ALWAYS_INLINE { return a ^ b; });
+    fill([] GPUML_INLINE_LAMBDA(std::uint64_t a, std::uint64_t b) { return a ^ b; });
   } else {
-    fill([](std::uint64_t a, std::uint64_t b) GPUML_ALWAYS_INLINE { return a & b; });
+    fill([] GPUML_INLINE_LAMBDA(std::uint64_t a, std::uint64_t b) { return a & b; });
   }
 }
 
@@ -197,7 +198,7 @@ void run_panel(const tile_inputs<Kernel>& in, const Task& task, int first_row, c
   const index_t units = in.format.units;
   const index_t depth = units * sizeof(unit) / sizeof(Element);
   std::vector<Element> storage(depth * panel_rows);
-  vectorised([&, panel = storage.data()]([[maybe_unused]] auto simd) GPUML_ALWAYS_INLINE {
+  vectorised([&, panel = storage.data()] GPUML_INLINE_LAMBDA([[maybe_unused]] auto simd) {
     Element start[panel_rows];
     for (int row = 0; row < panel_rows; ++row) {
       const int id = task.rows[first_row + row];
@@ -228,7 +229,7 @@ void run_sparse_rows(const tile_inputs<Kernel>& in, const Task& task, int first_
                      cpu_ending<Task>& ending) {
   const int count = task.vectors.count;
   std::vector<double> storage(round_up(count, panel_vectors));
-  vectorised([&, sums = storage.data()](auto /*simd*/) GPUML_ALWAYS_INLINE {
+  vectorised([&, sums = storage.data()] GPUML_INLINE_LAMBDA(auto /*simd*/) {
     const inverted_index index = in.vectors.index;
     const double* vector_norms = in.vectors.template norms_as<double>() + task.vectors.first;
     for (int row = 0; row < rows; ++row) {

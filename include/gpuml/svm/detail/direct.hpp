@@ -70,7 +70,7 @@ void run_direct(const cpu_queue& queue, const direct_pass<Kernel>& pass) {
     const index_t row = pass.row_of(item);
     const sum_task task = pass.job.task(pass.part_of(item));
     std::vector<double> storage(pass.staged_width() + task.vectors.count);
-    vectorised([&, staged = storage.data()](auto /*simd*/) GPUML_ALWAYS_INLINE {
+    vectorised([&, staged = storage.data()] GPUML_INLINE_LAMBDA(auto /*simd*/) {
       const feature_row features = pass.source[row];
       const row_status status = features.raw().inspect();
       if (pass.part_of(item) == 0) pass.states[row] = static_cast<std::uint8_t>(status);

@@ -72,7 +72,7 @@ GPUML_INLINE auto visit_term(const Kernel& kernel, const Body& body) {
 
 template <class Kernel>
 GPUML_INLINE double term_of(const Kernel& kernel, double a, double b) {
-  return visit_term(kernel, [&](const auto& terms) GPUML_ALWAYS_INLINE { return terms.term(a, b); });
+  return visit_term(kernel, [&] GPUML_INLINE_LAMBDA(const auto& terms) { return terms.term(a, b); });
 }
 
 /// What a feature that both rows have adds to the sum, beyond what each row's value adds against a zero.

@@ -39,7 +39,7 @@ GPUML_INLINE double pair_sum(const Kernel& kernel, const feature_row& row, const
 template <class Kernel, class Lanes>
 GPUML_INLINE double dense_pair_sum(const Kernel& kernel, const double* row, const double* vector, int length,
                                    const Lanes& lanes) {
-  return visit_term(kernel, [&](const auto& terms) GPUML_ALWAYS_INLINE {
+  return visit_term(kernel, [&] GPUML_INLINE_LAMBDA(const auto& terms) {
     double sums[4] = {};
 #ifdef __CUDA_ARCH__
 #pragma unroll 4

@@ -20,33 +20,33 @@ class row_cache {
 
   /// Gives each of `count` rows a slot, and lists the rows that were absent with theirs. Returns how many.
   int assign(const int* rows, int count, int* slots, int* missing_rows, int* missing_slots) {
-    return optimised([&, slot_of = slot_of_.data(), entries = entries_.data(), end = this->slots()]()
-                         GPUML_ALWAYS_INLINE {
-                           const auto renew = [&](int slot) GPUML_ALWAYS_INLINE {
-                             entry& moved = entries[slot];
-                             entries[moved.older].newer = moved.newer;
-                             entries[moved.newer].older = moved.older;
-                             moved = {moved.row, entries[end].older, end};
-                             entries[moved.older].newer = entries[end].older = slot;
-                           };
-                           // Present rows are renewed first, so that none is evicted to make room for another
-                           // of the same call.
-                           for (int i = 0; i < count; ++i) {
-                             if (slot_of[rows[i]] >= 0) renew(slot_of[rows[i]]);
-                           }
-                           int missing = 0;
-                           for (int i = 0; i < count; ++i) {
-                             if (slot_of[rows[i]] < 0) {
-                               const int oldest = entries[end].newer;
-                               if (entries[oldest].row >= 0) slot_of[entries[oldest].row] = -1;
-                               missing_rows[missing] = entries[oldest].row = rows[i];
-                               missing_slots[missing++] = slot_of[rows[i]] = oldest;
-                               renew(oldest);
-                             }
-                             slots[i] = slot_of[rows[i]];
-                           }
-                           return missing;
-                         });
+    return optimised([&, slot_of = slot_of_.data(), entries = entries_.data(), end = this->slots()]
+                     GPUML_INLINE_LAMBDA() {
+                       const auto renew = [&] GPUML_INLINE_LAMBDA(int slot) {
+                         entry& moved = entries[slot];
+                         entries[moved.older].newer = moved.newer;
+                         entries[moved.newer].older = moved.older;
+                         moved = {moved.row, entries[end].older, end};
+                         entries[moved.older].newer = entries[end].older = slot;
+                       };
+                       // Present rows are renewed first, so that none is evicted to make room for another
+                       // of the same call.
+                       for (int i = 0; i < count; ++i) {
+                         if (slot_of[rows[i]] >= 0) renew(slot_of[rows[i]]);
+                       }
+                       int missing = 0;
+                       for (int i = 0; i < count; ++i) {
+                         if (slot_of[rows[i]] < 0) {
+                           const int oldest = entries[end].newer;
+                           if (entries[oldest].row >= 0) slot_of[entries[oldest].row] = -1;
+                           missing_rows[missing] = entries[oldest].row = rows[i];
+                           missing_slots[missing++] = slot_of[rows[i]] = oldest;
+                           renew(oldest);
+                         }
+                         slots[i] = slot_of[rows[i]];
+                       }
+                       return missing;
+                     });
   }
 
   void clear() { *this = {std::ssize(slot_of_), slots()}; }

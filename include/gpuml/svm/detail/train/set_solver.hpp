@@ -129,12 +129,12 @@ class cpu_set_solver {
   }
 
   GPUML_ALWAYS_INLINE bool step(int group, T tolerance) {
-    const int i = best([&](int k) GPUML_ALWAYS_INLINE { return key_if(rises_[k] == group, f_[k]); });
+    const int i = best([&] GPUML_INLINE_LAMBDA(int k) { return key_if(rises_[k] == group, f_[k]); });
     if (i < 0) return false;
     const T* __restrict row_i = row(i);
     const T f_i = f_[i];
     const T diagonal_i = diagonal_[i];
-    const int j = best([&](int k) GPUML_ALWAYS_INLINE {
+    const int j = best([&] GPUML_INLINE_LAMBDA(int k) {
       const T violation = f_i - f_[k];
       const int conditions = static_cast<int>(falls_[k] == group) & static_cast<int>(violation > tolerance);
       return key_if(conditions != 0, violation * (violation / curvature(diagonal_i, diagonal_[k], row_i[k])));
@@ -160,7 +160,7 @@ class cpu_set_solver {
 };
 
 inline void solve_sets(const cpu_queue& queue, const solver_batch& batch) {
-  queue.for_each_team(batch.count, [&](index_t place, solo_team /*team*/) GPUML_ALWAYS_INLINE {
+  queue.for_each_team(batch.count, [&] GPUML_INLINE_LAMBDA(index_t place, solo_team /*team*/) {
     const solver_state problem{batch, place};
     if (problem.status.set_size == 0) return;
     if (batch.doubles) {

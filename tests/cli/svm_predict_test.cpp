@@ -22,8 +22,8 @@ TEMPLATE_TEST_CASE("svm-predict writes LIBSVM's files and result lines", "[cli]"
       {"heart_prob", "-b 1 ", "heart_scale", "Accuracy = 86.2963% (233/270) (classification)\n"},
       {"heart_oneclass_prob", "-b 1 -q ", "heart_scale", ""},
   }));
-  CHECK(run.output(predict, flags, data_word("svm/" + data), " ", data_word("svm/models/" + name + ".model"),
-                   " out") == line);
+  const std::string inputs = data_word("svm/" + data) + " " + data_word("svm/models/" + name + ".model");
+  CHECK(run.output(predict, flags, inputs, " out") == line);
   CHECK(run.same("out", data_word("svm/predictions/" + name)));
 }
 

@@ -73,7 +73,7 @@ inline std::string available(const std::optional<std::string>& path) {
 
 inline std::string data_file(const std::string& name) { return available(testing::find_data(name)); }
 
-/// Element `i` of stream `seed`, uniform in [0, 1). peers.py makes the same numbers.
+/// Element `i` of stream `seed`, uniform in [0, 1). peers/svm.py makes the same numbers.
 inline float uniform(std::uint64_t seed, std::uint64_t i) {
   std::uint64_t bits = (i + 1) * 0x9e37'79b9'7f4a'7c15ULL + seed;
   bits = (bits ^ bits >> 30U) * 0xbf58'476d'1ce4'e5b9ULL;

@@ -1,9 +1,9 @@
 // SVM scoring.
+#include "support/data_sets.hpp"
 #include "support/harness.hpp"
 #include "support/svm_reference.hpp"
-#include "svm/training_data.hpp"
 
-#include <instances.cuh>
+#include <svm_instances.cuh>
 
 namespace gpuml::bench {
 namespace {

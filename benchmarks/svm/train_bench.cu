@@ -1,9 +1,9 @@
 // SVM training, Q rows and grid search.
+#include "support/data_sets.hpp"
 #include "support/optimality.hpp"
 #include "support/svm_reference.hpp"
-#include "svm/training_data.hpp"
 
-#include <instances.cuh>
+#include <svm_instances.cuh>
 
 namespace gpuml::bench {
 namespace {

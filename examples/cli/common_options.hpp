@@ -7,6 +7,8 @@
 #include <gpuml/core/gpu.hpp>
 #include <gpuml/core/precision.hpp>
 #include <gpuml/io/dataset.hpp>
+#include <gpuml/io/detail/csv_fields.hpp>
+#include <gpuml/io/output_file.hpp>
 
 #include <optional>
 
@@ -94,6 +96,15 @@ inline void add_table_options(arguments& args, io::read_options& options) {
     options.decimal_mark = value.choice({".", ","}) == 0 ? '.' : ',';
   });
 }
+
+/// A text label's value, if it is a number.
+inline std::optional<double> label_number(const std::string& name) {
+  const std::optional<double> number = io::detail::field_number(name, '.');
+  return number ? number : io::detail::field_number(name, ',');
+}
+
+/// Fails before the work, and not after it.
+inline void check_writable(const std::string& path) { const io::output_file unused{path}; }
 
 /// "-" is standard input.
 inline std::string input_path(const std::string& name) { return name == "-" ? "/dev/stdin" : name; }

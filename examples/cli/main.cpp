@@ -19,6 +19,8 @@ constexpr std::array commands{
     command{"svm-predict", "score a data file with an SVM model", svm_predict},
     command{"svm-scale", "scale each feature to an interval", svm_scale},
     command{"svm-grid", "search for the best C and gamma", svm_grid},
+    command{"forest-train", "train boosted or bagged trees", forest_train},
+    command{"forest-predict", "predict a data file's rows with a forest", forest_predict},
 };
 
 const command* find_command(std::string_view name) {
@@ -30,7 +32,7 @@ const command* find_command(std::string_view name) {
 
 void print_usage(std::FILE* to) {
   std::fputs("Usage: gpuml COMMAND [options] ...\n\nCommands:\n", to);
-  for (const command& each : commands) std::fprintf(to, "  %-14s%s\n", each.name, each.summary);
+  for (const command& each : commands) std::fprintf(to, "  %-16s%s\n", each.name, each.summary);
   std::fputs("\n'gpuml COMMAND --help' lists a command's options.\n", to);
 }
 

@@ -4,7 +4,7 @@
 #include "grid_plot.hpp"
 #include "training_options.hpp"
 
-#include <instances.cuh>
+#include <svm_instances.cuh>
 
 namespace gpuml::cli {
 namespace {

@@ -2,8 +2,9 @@
 #include "commands.hpp"
 #include "common_options.hpp"
 #include "console.hpp"
+#include "result_lines.hpp"
 
-#include <instances.cuh>
+#include <svm_instances.cuh>
 
 namespace gpuml::cli {
 namespace {
@@ -37,12 +38,9 @@ class prediction_run {
 
   /// The whole job's arithmetic, judged by the first block.
   [[nodiscard]] double operations() const {
-    const progress read = reader_.position();
-    const double blocks =
-        static_cast<double>(detail::greater(read.total, read.done)) / static_cast<double>(read.done + 1);
     const matrix_view vectors = model_.support_vectors;
     const index_t per_row = svm::detail::is_linear(model_.kernel) ? 0 : vectors.entries + 8 * vectors.rows;
-    return blocks * static_cast<double>(reader_.rows().rows) * static_cast<double>(per_row);
+    return expected_rows(reader_) * static_cast<double>(per_row);
   }
 
   template <class Executor>
@@ -57,7 +55,8 @@ class prediction_run {
       const index_t step = 1 + (index_t{1} << 21) / (1 + extra_count_);
       for (index_t first = 0; first < reader_.rows().rows; first += step) {
         score(scorer, reader_.rows().slice(first, detail::lesser(step, reader_.rows().rows - first)));
-        write_rows(output);
+        write_lines(threads_, output, std::ssize(labels_),
+                    [&](std::string& text, index_t row) { append_row(text, row); });
         for (std::size_t i = 0; reader_.has_labels() && i < labels_.size(); ++i) {
           agreement_.add(labels_[i], scaled_target(reader_.labels()[first + i]));
         }
@@ -116,18 +115,6 @@ class prediction_run {
       detail::append(text, ' ', settings_.probabilities ? brief(extras_[i]) : exact(extras_[i]));
     }
     text += '\n';
-  }
-
-  void write_rows(io::output_file& output) {
-    constexpr index_t rows_per_task = 8192;
-    std::vector<std::string> texts(detail::ceil_div(std::ssize(labels_), rows_per_task));
-    threads_.run(std::ssize(texts), [&](index_t task) {
-      std::string text;
-      const index_t last = detail::lesser(std::ssize(labels_), (task + 1) * rows_per_task);
-      for (index_t row = task * rows_per_task; row < last; ++row) append_row(text, row);
-      texts[task] = std::move(text);
-    });
-    for (const std::string& text : texts) output.write(text);
   }
 
   const settings& settings_;

@@ -2,7 +2,7 @@
 #include "commands.hpp"
 #include "training_options.hpp"
 
-#include <instances.cuh>
+#include <svm_instances.cuh>
 
 namespace gpuml::cli {
 namespace {
@@ -24,9 +24,7 @@ void print_report(const svm::training_report& report, svm::model_type type) {
 
 void train(training_options& chosen, const io::dataset<matrix_view>& data, const std::string& data_path,
            const std::string& model_path) {
-  {
-    const io::output_file writable{model_path};
-  }  // fail before the work, not after it
+  check_writable(model_path);
   svm::trained<> result;
   chosen.run(data_path, data.x, 1, [&](const auto& exec) {
     result = svm::train(exec, data.x, data.y, chosen.kernel, chosen.form, chosen.options);

@@ -1,4 +1,5 @@
 // All of gpuml.
 #pragma once
 
+#include <gpuml/forest.cuh>
 #include <gpuml/svm.cuh>

@@ -3,7 +3,7 @@
 #include "support/optimality.hpp"
 #include "support/svm_reference.hpp"
 
-#include <instances.cuh>
+#include <svm_instances.cuh>
 
 using namespace gpuml;
 using namespace gpuml::testing;

@@ -52,6 +52,12 @@ class pipeline<cpu> {
                 way);
   }
 
+  /// Fills an array in the executor's memory with items that the host makes, in order with the executor's
+  /// work.
+  static void upload(void* array, index_t count, index_t /*item_bytes*/, const item_writer& write) {
+    if (count > 0) write(0, count, array);
+  }
+
  private:
   cpu executor_;
   counter flag_ = 0;

@@ -128,6 +128,10 @@ class pipeline<gpu> {
         set_(state_of(executor_).shelf().borrow()),
         flag_(new (set_->flags.reserve(sizeof(counter))) counter{0}) {}
 
+  pipeline(const pipeline&) = delete;
+  pipeline& operator=(const pipeline&) = delete;
+  ~pipeline() { finish_uploads(); }
+
   /// Whether the executor can read the matrix where it lies.
   static bool reaches(const gpu& executor, const matrix_view& matrix) {
     return on_device(state_of(executor), matrix);
@@ -157,6 +161,7 @@ class pipeline<gpu> {
   void run(const row_job& job, const std::function<void(const chunk&)>& work,
            const progress_callback& progress = {}) {
     if (job.rows.rows == 0) return;
+    finish_uploads();
     chunk_stream chunks{executor_, *set_, job};
     do {
       while (chunks.rows_left() && !chunks.full() && __atomic_load_n(flag_, __ATOMIC_RELAXED) == 0) {
@@ -170,6 +175,7 @@ class pipeline<gpu> {
   /// Copies between the arrays and a region of device memory, through a pinned slot, and waits. An upload
   /// leaves the gaps between the arrays undefined.
   void transfer(const std::vector<placed_array>& arrays, std::byte* region, direction way) {
+    finish_uploads();
     gpu_state& state = state_of(executor_);
     const std::size_t end = arrays.back().place + arrays.back().bytes;
     for (std::size_t first = arrays.front().place; first < end; first += chunk_plan::slot_bytes) {
@@ -181,11 +187,35 @@ class pipeline<gpu> {
     }
   }
 
+  /// Fills a device array with items that the host makes, in order with the executor's work. The host writes
+  /// into the pinned slots while earlier work runs.
+  void upload(void* array, index_t count, index_t item_bytes, const item_writer& write) {
+    if (item_bytes == 0) return;
+    const index_t step = greater<index_t>(1, index_t{chunk_plan::slot_bytes} / item_bytes);
+    cudaStream_t stream = executor_.stream();
+    for (index_t first = 0; first < count; first += step) {
+      const index_t items = lesser(step, count - first);
+      staging::slot& slot = set_->slots[uploads_++ % staging::depth];
+      check(cudaEventSynchronize(slot.uploaded.get()), "run the queued work");
+      std::byte* pinned = slot.input.reserve(items * item_bytes);
+      write(first, items, pinned);
+      copy_async(static_cast<std::byte*>(array) + first * item_bytes, pinned, items * item_bytes, stream);
+      check(cudaEventRecord(slot.uploaded.get(), stream), "record an event");
+    }
+  }
+
  private:
+  void finish_uploads() noexcept {
+    for (index_t i = 0; i < lesser<index_t>(uploads_, staging::depth); ++i)
+      cudaEventSynchronize(set_->slots[i].uploaded.get());
+    uploads_ = 0;
+  }
+
   gpu executor_;
   device_scope scope_;
   staging_shelf::loan set_;
   counter* flag_;
+  index_t uploads_ = 0;
 };
 
 }  // namespace gpuml::detail

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
 #include <vector>
 
 namespace gpuml::detail {
@@ -15,6 +16,9 @@ struct placed_array {
   std::size_t place;
   std::size_t bytes;
 };
+
+/// Writes items [first, first + count) of an array at `to`.
+using item_writer = std::function<void(index_t first, index_t count, void* to)>;
 
 enum class direction : std::uint8_t { upload, download };
 

@@ -58,6 +58,11 @@ inline void check_shape(index_t rows, index_t columns) {
           columns);
 }
 
+/// Rows read from LIBSVM text line up with a model by the indices in their files; any others by column.
+inline int column_shift(const matrix_view& rows, int model_first_index) {
+  return rows.first_index < 0 ? 0 : rows.first_index - model_first_index;
+}
+
 /// Checks that `range` is long enough for `view`, and notes where it lives.
 template <class Range>
 matrix_view backed_by(const Range& range, matrix_view view, index_t row_length) {

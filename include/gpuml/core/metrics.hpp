@@ -3,6 +3,8 @@
 
 #include <gpuml/core/config.hpp>
 
+#include <map>
+
 namespace gpuml {
 
 /// Takes pairs one at a time, so it suits streams. Its moments are centred, and so survive large offsets.
@@ -42,6 +44,40 @@ class agreement {
   double predicted_spread_ = 0;
   double target_spread_ = 0;
   double joint_spread_ = 0;
+};
+
+/// F1 scores of one class a row, from 0 to 1.
+class f1_scores {
+ public:
+  void add(double predicted, double target) {
+    ++count_;
+    ++classes_[predicted].mentions;
+    ++classes_[target].mentions;
+    if (predicted == target) ++classes_[target].matches;
+  }
+
+  /// Over all rows, which makes it the accuracy.
+  [[nodiscard]] double micro() const {
+    double matches = 0;
+    for (const auto& [label, counts] : classes_) matches += counts.matches;
+    return matches / count_;
+  }
+
+  /// The mean over the classes that occur as a prediction or as a target.
+  [[nodiscard]] double macro() const {
+    double sum = 0;
+    for (const auto& [label, counts] : classes_) sum += 2 * counts.matches / counts.mentions;
+    return sum / static_cast<double>(classes_.size());
+  }
+
+ private:
+  struct class_counts {
+    double matches = 0;
+    double mentions = 0;
+  };
+
+  double count_ = 0;
+  std::map<double, class_counts> classes_;
 };
 
 }  // namespace gpuml

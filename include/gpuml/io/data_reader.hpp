@@ -64,6 +64,16 @@ class data_reader {
     return !table_ || table_->has_labels();
   }
 
+  /// With `text_labels`, a CSV file's labels so far, in the order that they first appeared.
+  [[nodiscard]] std::vector<std::string> label_names() const {
+    return table_ ? table_->label_names() : std::vector<std::string>{};
+  }
+
+  /// From a CSV file's header, if it has one.
+  [[nodiscard]] std::vector<std::string> feature_names() const {
+    return table_ ? table_->feature_names() : std::vector<std::string>{};
+  }
+
   /// In bytes of text or rows of .npy. The total is -1 for a pipe.
   [[nodiscard]] progress position() const {
     return array_ ? progress{next_row_, array_->file.rows()}

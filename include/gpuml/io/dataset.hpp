@@ -22,6 +22,11 @@ struct read_options {
   std::string label{};
   /// CSV: the feature columns, in the order wanted. Empty: all but the label.
   std::vector<std::string> columns{};
+  /// CSV: a model's names for its features. They stand in for `columns` if the file has a header.
+  std::vector<std::string> feature_names{};
+  /// CSV, through `data_reader`: labels are any text, and are given as places in `label_names()`. Where no
+  /// column has a label's usual name, the only column of text is the label.
+  bool text_labels = false;
   /// CSV and .npy: the features that a model expects, if known. A file of just that width has no labels.
   std::optional<index_t> features{};
   /// CSV: whether there is a header. These three are worked out from the file unless they are set.

@@ -68,6 +68,13 @@ class cpu_queue {
     if (bytes > 0) std::memset(memory, 0, bytes);
   }
 
+  /// A point in the queue, which the host can wait for while later work runs.
+  struct milestone {
+    static void wait() {}
+  };
+
+  [[nodiscard]] static milestone mark() { return {}; }
+
   static void wait() {}
   [[nodiscard]] static bool is_idle() { return true; }
 

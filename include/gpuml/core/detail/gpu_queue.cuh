@@ -8,33 +8,6 @@
 
 namespace gpuml::detail {
 
-inline constexpr int warp_size = 32;
-inline constexpr unsigned whole_warp = 0xffff'ffffU;
-
-/// A power-of-two run of a warp's lanes that share one item.
-struct lane_group {
-  int size;
-  int lane;
-  unsigned mask;
-
-  GPUML_DEVICE explicit lane_group(int lanes)
-      : size(lanes),
-        lane(static_cast<int>(threadIdx.x) & (lanes - 1)),
-        mask(whole_warp >> (warp_size - lanes) << (static_cast<int>(threadIdx.x) % warp_size - lane)) {}
-
-  template <class T>
-  GPUML_DEVICE T sum(T value) const {
-    for (int step = size / 2; step > 0; step /= 2) value += __shfl_xor_sync(mask, value, step);
-    return value;
-  }
-
-  template <class T>
-  GPUML_DEVICE T max(T value) const {
-    for (int step = size / 2; step > 0; step /= 2) value = greater(value, __shfl_xor_sync(mask, value, step));
-    return value;
-  }
-};
-
 /// The lanes for an item of `length` elements.
 GPUML_INLINE int lanes_for(index_t length) {
   int lanes = 1;
@@ -145,6 +118,17 @@ class gpu_queue {
 
   void zero(void* memory, std::size_t bytes) const {
     if (bytes > 0) check(cudaMemsetAsync(memory, 0, bytes, stream_), "clear memory");
+  }
+
+  struct milestone {
+    owned_event event;
+    void wait() const { check(cudaEventSynchronize(event.get()), "run the queued work"); }
+  };
+
+  [[nodiscard]] milestone mark() const {
+    milestone point{make_event()};
+    check(cudaEventRecord(point.event.get(), stream_), "record an event");
+    return point;
   }
 
   void wait() const { check(cudaStreamSynchronize(stream_), "run the queued work"); }

@@ -103,6 +103,14 @@ class arena {
   std::size_t used_ = 0;
 };
 
+/// The bytes that `lay_out(arena&)` takes.
+template <class LayOut>
+std::size_t measured(const LayOut& lay_out) {
+  arena space;
+  lay_out(space);
+  return space.used();
+}
+
 /// Lets the library reach the state behind an executor's handle.
 struct access {
   template <class Handle>

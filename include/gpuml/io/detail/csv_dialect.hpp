@@ -10,7 +10,8 @@ struct csv_dialect {
   char delimiter = ',';
   char decimal_mark = '.';
   index_t width = 0;
-  std::vector<std::string> names;  ///< Empty without a header.
+  std::vector<std::string> names;     ///< Empty without a header.
+  std::vector<index_t> text_columns;  ///< Those where most of the first records hold no number.
 };
 
 class csv_sniffer {
@@ -37,6 +38,7 @@ class csv_sniffer {
     const std::size_t first_data = skip_preamble();
     dialect_.decimal_mark =
         options_.decimal_mark != 0 ? options_.decimal_mark : find_decimal_mark(first_data);
+    find_text_columns(first_data);
     const char* end = first_data == 0 ? text_.data() : records_[first_data - 1].end;
     const std::string_view preamble = text_.substr(0, end - text_.data());
     input_.consume(preamble.size(), count_of(preamble, '\n'));
@@ -109,10 +111,30 @@ class csv_sniffer {
   }
 
   [[nodiscard]] bool names_label(const record& row) const {
+    // Among numbers, a word is a label as likely as a name: "y" beside "n".
+    const bool may_be_data = options_.text_labels && numeric_fields(row) + 1 == std::ssize(row.fields);
     for (const std::string& field : row.fields) {
-      if (is_label_name(field, options_)) return true;
+      if (is_label_name(field, options_) && !(may_be_data && recurs(field))) return true;
     }
     return false;
+  }
+
+  [[nodiscard]] bool recurs(const std::string& field) const {
+    index_t count = 0;
+    for (const record& row : records_) count += std::ranges::count(row.fields, field);
+    return count > 1;
+  }
+
+  void find_text_columns(std::size_t first_data) {
+    for (index_t column = 0; options_.text_labels && column < dialect_.width; ++column) {
+      index_t lead = 0;
+      for (std::size_t i = first_data; i < records_.size(); ++i) {
+        const std::vector<std::string>& fields = records_[i].fields;
+        if (column < std::ssize(fields) && !fields[column].empty())
+          lead += is_numeric(fields[column]) ? -1 : 1;
+      }
+      if (lead > 0) dialect_.text_columns.push_back(column);
+    }
   }
 
   /// What pandas writes for unnamed columns: 0, 1, 2, ...

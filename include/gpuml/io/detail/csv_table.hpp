@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gpuml/io/detail/csv_dialect.hpp>
+#include <gpuml/io/detail/name_table.hpp>
 
 namespace gpuml::io::detail {
 
@@ -10,13 +11,16 @@ class csv_table {
  public:
   csv_table(text_input& input, const read_options& options)
       : dialect_(csv_sniffer{input, options}.sniff()),
-        roles_(input.path(), dialect_.names, dialect_.width, options),
-        used_(dialect_.width) {
+        roles_(input.path(), dialect_.names, dialect_.width, options, dialect_.text_columns),
+        used_(dialect_.width),
+        text_column_(options.text_labels ? roles_.label() : -1) {
     for (const index_t column : roles_.features()) used_[column] = 1;
     if (roles_.label() >= 0) used_[roles_.label()] = 1;
   }
 
   [[nodiscard]] bool has_labels() const { return roles_.label() >= 0; }
+  [[nodiscard]] const std::vector<std::string>& label_names() const { return label_names_.names(); }
+  [[nodiscard]] std::vector<std::string> feature_names() const { return roles_.feature_names(); }
 
   /// Appends the next block's rows. Returns false at the end of the file.
   bool read_block(thread_pool& threads, text_input& input, dataset<dense_matrix<T>>& data) {
@@ -32,6 +36,7 @@ class csv_table {
     for (const piece& part : pieces_) {
       part.values.append_to(data.x.values);
       if (has_labels()) part.labels.append_to(data.y);
+      if (text_column_ >= 0) renumber(part, data.y.data() + (std::ssize(data.y) - part.labels.size()));
       data.x.rows += part.labels.size();
     }
     return true;
@@ -41,7 +46,16 @@ class csv_table {
   struct piece {
     piece_array<T> values;
     piece_array<double> labels;
+    name_table names;
   };
+
+  /// From the piece's numbers for its labels to the file's.
+  void renumber(const piece& part, double* labels) {
+    std::vector<index_t> numbers;
+    for (const std::string& name : part.names.names()) numbers.push_back(label_names_.number_of(name));
+    for (index_t i = 0; i < part.labels.size(); ++i)
+      labels[i] = static_cast<double>(numbers[static_cast<index_t>(labels[i])]);
+  }
 
   void parse(piece& out, std::string_view text, index_t lines) const {
     const index_t features = std::ssize(roles_.features());
@@ -49,6 +63,7 @@ class csv_table {
     const index_t rows = lesser(lines, std::ssize(text) / greater<index_t>(dialect_.width, 1));
     T* values = out.values.reserve(rows * features);
     double* labels = out.labels.reserve(rows);
+    out.names = {};
     std::vector<double> storage(dialect_.width);
     optimised([&, first = text.data(), last = text.data() + text.size(), record = storage.data(),
                used = used_.data(), sources = roles_.features().data(), label = roles_.label()]
@@ -58,7 +73,7 @@ class csv_table {
                     at = next;
                     continue;
                   }
-                  at = parse_record(at, last, used, record);
+                  at = parse_record(at, last, used, record, out.names);
                   for (index_t i = 0; i < features; ++i) *values++ = static_cast<T>(record[sources[i]]);
                   *labels++ = label >= 0 ? record[label] : 0;
                 }
@@ -89,12 +104,16 @@ class csv_table {
   }
 
   GPUML_ALWAYS_INLINE const char* parse_record(const char* at, const char* last, const char* used,
-                                               double* record) const {
+                                               double* record, name_table& names) const {
     const char delimiter = dialect_.delimiter;
     const char mark = dialect_.decimal_mark;
     for (index_t column = 0; column < dialect_.width; ++column) {
       if (column > 0 && *at++ == '\n') fail_width(at - 1, concat(column));
       const char* start = skip_padding(at, delimiter);
+      if (column == text_column_) {
+        at = parse_label(start, last, names, record[column]);
+        continue;
+      }
       const char* end = nullptr;
       if (mark != delimiter)
         end = mark == '.' ? parse_real(start, last, record[column])
@@ -107,6 +126,17 @@ class csv_table {
     while (is_blank(*at) || *at == delimiter || (*at == '"' && at[1] == '"')) at += *at == '"' ? 2 : 1;
     if (*at != '\n') fail_width(at, "more");
     return at + 1;
+  }
+
+  const char* parse_label(const char* at, const char* last, name_table& names, double& number) const {
+    std::string text;
+    const char* end = read_field(at, last, dialect_.delimiter, text);
+    if (text.empty() || text == "NaN" || text == "nan" || is_spreadsheet_error(at)) {
+      throw text_fault{at, concat("expected a label in ", roles_.describe(text_column_), ", but found ",
+                                  text.empty() ? "nothing" : in_quotes(text))};
+    }
+    number = static_cast<double>(names.number_of(text));
+    return end;
   }
 
   const char* parse_odd_field(const char* at, const char* last, index_t column, bool used,
@@ -130,6 +160,8 @@ class csv_table {
   csv_dialect dialect_;
   column_roles roles_;
   std::vector<char> used_;
+  index_t text_column_;
+  name_table label_names_;
   std::vector<piece> pieces_;
 };
 

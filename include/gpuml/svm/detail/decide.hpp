@@ -1,6 +1,7 @@
 // From a row's sums to its decision values, label and probabilities, by LIBSVM's rules.
 #pragma once
 
+#include <gpuml/core/detail/output_array.hpp>
 #include <gpuml/svm/detail/model_arrays.hpp>
 #include <gpuml/svm/detail/pack.hpp>
 #include <gpuml/svm/detail/survey.hpp>
@@ -134,20 +135,6 @@ GPUML_INLINE int most_probable(const decision_rule& rule, const row_values& pair
   for (int i = 0; i < rule.classes; ++i) best = p[i] > p[best] ? i : best;
   return best;
 }
-
-struct output_array {
-  void* data = nullptr;
-  element_type type = element_type::f64;
-
-  [[nodiscard]] GPUML_INLINE bool wanted() const { return data != nullptr; }
-
-  GPUML_INLINE void set(index_t i, double value) const {
-    if (type == element_type::f64) static_cast<double*>(data)[i] = value;
-    if (type == element_type::f32) static_cast<float*>(data)[i] = static_cast<float>(value);
-    if (type == element_type::i32)
-      static_cast<int*>(data)[i] = is_finite(value) ? static_cast<int>(value) : 0;
-  }
-};
 
 struct batch_outputs {
   output_array labels{};

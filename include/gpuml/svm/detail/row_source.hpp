@@ -76,9 +76,4 @@ inline int first_index_of(const matrix_view& vectors) {
   return vectors.first_index < 0 ? 1 : vectors.first_index;
 }
 
-/// Rows read from LIBSVM text line up with a model by the indices in their files; any others by column.
-inline int column_shift(const matrix_view& rows, int model_first_index) {
-  return rows.first_index < 0 ? 0 : rows.first_index - model_first_index;
-}
-
 }  // namespace gpuml::svm::detail

@@ -1,6 +1,7 @@
 // The scorer's member functions: argument checks, and the hand-over to the pipeline.
 #pragma once
 
+#include <gpuml/chunked/checked_output.hpp>
 #include <gpuml/svm/scorer.hpp>
 
 namespace gpuml::svm::inline GPUML_ABI {
@@ -42,25 +43,14 @@ detail::row_job scorer<Executor, Kernel>::checked_job(const matrix_view& rows, c
   require(rows.rows == 0 || kernel_columns_ == 0 || columns >= kernel_columns_, "rows have ", columns,
           " precomputed kernel values, but the model needs ", kernel_columns_);
 
-  const auto checked = [&](const output_view& view, index_t count, const char* name, bool whole_numbers) {
-    if (!view.wanted) return detail::row_output{};
-    require(view.size == rows.rows * count, name, " has ", view.size, " elements, but ", rows.rows,
-            " rows need ", rows.rows * count);
-    require(view.data != nullptr || view.size == 0, name, " must not be null");
-    require(whole_numbers || view.type != element_type::i32, name, " must be float or double for this model");
-    require(queue_type::is_gpu || !view.device_only, name,
-            " is in device memory, which the CPU executor cannot write");
-    return detail::row_output{view.data, count * detail::size_of(view.type)};
-  };
-  const bool has_status = out.status.data() != nullptr;
-  require(!has_status || out.status.size() == rows.rows, "status has ", out.status.size(), " elements for ",
-          rows.rows, " rows");
-
   detail::row_job job = job_for(rows, path_for(out).format.units);
-  job.outputs = {checked(out.labels, 1, "labels", !regression),
-                 checked(out.decision_values, decision_count_, "decision_values", false),
-                 checked(out.probabilities, probability_count_, "probabilities", false),
-                 detail::row_output{out.status.data(), has_status ? 1 : 0}};
+  constexpr bool is_gpu = queue_type::is_gpu;
+  job.outputs = {detail::checked_output(out.labels, rows.rows, 1, "labels", !regression, is_gpu),
+                 detail::checked_output(out.decision_values, rows.rows, decision_count_, "decision_values",
+                                        false, is_gpu),
+                 detail::checked_output(out.probabilities, rows.rows, probability_count_, "probabilities",
+                                        false, is_gpu),
+                 detail::checked_status(out.status, rows.rows)};
   return job;
 }
 

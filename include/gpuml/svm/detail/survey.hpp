@@ -1,7 +1,7 @@
 // What a set of rows looks like, and which tile formats suit it.
 #pragma once
 
-#include <gpuml/core/detail/atomics.hpp>
+#include <gpuml/core/detail/first_fault.hpp>
 #include <gpuml/core/precision.hpp>
 #include <gpuml/svm/detail/cpu_tiles.hpp>
 #include <gpuml/svm/detail/pair_sums.hpp>
@@ -11,18 +11,6 @@
 #include <vector>
 
 namespace gpuml::svm::detail {
-
-/// One word that keeps, under `atomic_max`, the first bad row and its status. 0 means none.
-struct first_fault {
-  GPUML_INLINE static void record(counter* word, index_t row, row_status status) {
-    atomic_max(word, ~(static_cast<counter>(row) << 8U | static_cast<counter>(status)));
-  }
-
-  static void throw_if_set(counter word) {
-    if (word != 0)
-      throw row_error{static_cast<index_t>(~word >> 8U), describe(static_cast<row_status>(~word & 0xffU))};
-  }
-};
 
 struct census {
   counter nonzeros = 0;

@@ -1,6 +1,7 @@
 // Checks a training job's inputs, and runs its fits through a scheduler.
 #pragma once
 
+#include <gpuml/core/detail/labels.hpp>
 #include <gpuml/svm/detail/train/fit.hpp>
 #include <gpuml/svm/detail/train/scheduler.hpp>
 
@@ -15,23 +16,6 @@ Kernel with_default_gamma(Kernel kernel, const matrix_view& rows) {
     if (kernel.gamma == 0 && largest_index > 0) kernel.gamma = 1 / static_cast<double>(largest_index);
   }
   return kernel;
-}
-
-template <class Executor>
-std::vector<double> host_doubles(const Executor& executor, const label_view& values, index_t rows,
-                                 const char* name) {
-  require(values.size == rows, name, " has ", values.size, " elements for ", rows, " rows");
-  require(values.data != nullptr, name, " must not be null");
-  require(
-      !values.device_only || requires { executor.stream(); }, name,
-      " is in device memory, which the CPU executor cannot read");
-  const auto read = [&]<class T>(T /*type*/) {
-    std::vector<T> host(rows);
-    state_of(executor).copy(host.data(), values.data, rows * sizeof(T));
-    return std::vector<double>(host.begin(), host.end());
-  };
-  if (values.type == element_type::i32) return read(int{});
-  return values.type == element_type::f32 ? read(float{}) : read(double{});
 }
 
 template <class Executor>

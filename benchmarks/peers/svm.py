@@ -1,14 +1,12 @@
 """Times gpuml, PyTorch and scikit-learn on the same scoring inputs, in one run, and prints a table.
 
-    python3 benchmarks/peers.py build/bin/gpuml_bench [WORKLOAD ...]
+    python3 benchmarks/peers/svm.py build/bin/gpuml_bench [WORKLOAD ...]
 
 Each peer's first decision value must equal gpuml's. scikit-learn has one thread and would take hours, so it
 scores the first rows only, and its time is scaled up.
 """
 
-import json
 import statistics
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -16,6 +14,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from common import run_workload
 from numpy.typing import NDArray
 
 
@@ -68,9 +67,8 @@ def median_time(call: Callable[[], float], runs: int) -> Timing:
 
 
 def time_gpuml(program: str, name: str) -> Timing | None:
-    command = [program, f"--benchmark_filter=^{name}/", "--benchmark_format=json"]
-    result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)["benchmarks"][0]
-    return Timing(result["real_time"], result["first"]) if "first" in result else None
+    result = run_workload(program, name)
+    return Timing(result["real_time"], result["first"]) if result else None
 
 
 def time_pytorch(problem: Problem) -> Timing | None:

@@ -1,4 +1,4 @@
-// The data sets of the training and Q-row workloads.
+// The data sets that several workloads use.
 #pragma once
 
 #include "support/harness.hpp"

@@ -1,0 +1,6 @@
+#include "forest_instances.cuh"
+
+template class gpuml::forest::predictor<gpuml::cpu>;
+template class gpuml::forest::predictor<gpuml::gpu>;
+template class gpuml::forest::detail::trainer<gpuml::cpu>;
+template class gpuml::forest::detail::trainer<gpuml::gpu>;

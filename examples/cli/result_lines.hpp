@@ -1,0 +1,43 @@
+// Writes many lines of results quickly.
+#pragma once
+
+#include <gpuml/core/detail/thread_pool.hpp>
+#include <gpuml/io/data_reader.hpp>
+#include <gpuml/io/output_file.hpp>
+
+namespace gpuml::cli {
+
+/// Formats in parallel, with `append(text, i)` for each i below `count`, and writes in order.
+template <class Append>
+void write_lines(detail::thread_pool& threads, io::output_file& output, index_t count, const Append& append) {
+  constexpr index_t per_task = 4096;
+  std::vector<std::string> texts(detail::ceil_div(count, per_task));
+  threads.run(std::ssize(texts), [&](index_t task) {
+    std::string text;
+    for (index_t i = task * per_task; i < detail::lesser(count, (task + 1) * per_task); ++i) append(text, i);
+    texts[task] = std::move(text);
+  });
+  for (const std::string& text : texts) output.write(text);
+}
+
+/// A field of CSV, quoted if it must be.
+inline void append_field(std::string& line, std::string_view field, char delimiter = ',') {
+  bool plain = !field.starts_with('#') && io::detail::trimmed(field).size() == field.size();
+  for (const char c : field) plain &= c != delimiter && c != '"' && c != '\n' && c != '\r';
+  if (plain) {
+    line += field;
+    return;
+  }
+  line += '"';
+  for (const char c : field) line.append(c == '"' ? 2 : 1, c);
+  line += '"';
+}
+
+/// The whole file's, judged by the first block.
+inline double expected_rows(const io::data_reader& reader) {
+  const progress read = reader.position();
+  return static_cast<double>(detail::greater(read.total, read.done)) / static_cast<double>(read.done + 1) *
+         static_cast<double>(reader.rows().rows);
+}
+
+}  // namespace gpuml::cli

@@ -1,0 +1,28 @@
+// Brings labels or weights to the host, from wherever they lie.
+#pragma once
+
+#include <gpuml/core/array_view.hpp>
+#include <gpuml/core/detail/memory.hpp>
+
+#include <vector>
+
+namespace gpuml::detail {
+
+template <class Executor>
+std::vector<double> host_doubles(const Executor& executor, const label_view& values, index_t rows,
+                                 const char* name) {
+  require(values.size == rows, name, " has ", values.size, " elements for ", rows, " rows");
+  require(values.data != nullptr, name, " must not be null");
+  require(
+      !values.device_only || requires { executor.stream(); }, name,
+      " is in device memory, which the CPU executor cannot read");
+  const auto read = [&]<class T>(T /*type*/) {
+    std::vector<T> host(rows);
+    state_of(executor).copy(host.data(), values.data, rows * sizeof(T));
+    return std::vector<double>(host.begin(), host.end());
+  };
+  if (values.type == element_type::i32) return read(int{});
+  return values.type == element_type::f32 ? read(float{}) : read(double{});
+}
+
+}  // namespace gpuml::detail

@@ -1,0 +1,7 @@
+// Boosted and bagged tree ensembles, and the readers for their data.
+#pragma once
+
+#include <gpuml/core/metrics.hpp>
+#include <gpuml/forest/predictor.cuh>
+#include <gpuml/forest/train.cuh>
+#include <gpuml/io/data_reader.hpp>

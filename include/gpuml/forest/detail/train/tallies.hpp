@@ -1,0 +1,275 @@
+// A node's totals, and the histograms that score its splits: one tally for classes and one for regression.
+// A histogram describes the away side, and the zero side is what remains of the totals. Its last cell counts
+// rows.
+#pragma once
+
+#include <gpuml/forest/detail/train/growth.hpp>
+#include <gpuml/forest/tree.hpp>
+
+namespace gpuml::forest::detail {
+
+struct split_sides {
+  index_t away = 0;
+  index_t rest = 0;
+  unsigned away_weight = 0;
+  unsigned rest_weight = 0;
+};
+
+/// Histograms have a cell only for the classes that are in the node.
+template <class Criterion>
+class class_tally {
+ public:
+  using cell = unsigned;
+
+  /// A weight of 0 is no sample.
+  struct sample {
+    unsigned weight = 0;
+    int label = 0;
+  };
+
+  GPUML_INLINE class_tally(const samples& all, const unsigned* weights, const workbench& bench)
+      : all_(all), weights_(weights), memory_(bench.classes) {}
+
+  [[nodiscard]] GPUML_INLINE sample sample_of(int row) const { return {weights_[row], all_.labels[row]}; }
+  [[nodiscard]] GPUML_INLINE bool same_target(int a, int b) const { return all_.labels[a] == all_.labels[b]; }
+
+  /// Odd, so that histograms start in different banks.
+  [[nodiscard]] GPUML_INLINE int stride() const { return (present_ + 1) | 1; }
+
+  template <class Team>
+  GPUML_INLINE void open(const Team& team, const int* rows, int count) {
+    for (int label = team.lane; label < all_.classes; label += team.size) totals()[label] = 0;
+    team.sync();
+    constexpr int at_once = 4;
+    for (int first = team.lane; first < count; first += at_once * team.size) {
+      sample each[at_once];
+      GPUML_UNROLL
+      for (int i = 0; i < at_once; ++i) {
+        if (first + i * team.size < count) each[i] = sample_of(rows[first + i * team.size]);
+      }
+      GPUML_UNROLL
+      for (const sample& one : each) {
+        if (one.weight != 0) team.add(totals() + one.label, one.weight);
+      }
+    }
+    team.sync();
+  }
+
+  template <class Team>
+  GPUML_INLINE void remove(const Team& team, int row) {
+    const sample gone = sample_of(row);
+    team.add(totals() + gone.label, 0U - gone.weight);
+  }
+
+  /// Takes stock after `open` or `remove`. Returns whether the targets differ.
+  template <class Team, class Node>
+  GPUML_INLINE bool settle(const Team& team, const Node& /*node*/) {
+    present_ = 0;
+    for (int first = 0; first < all_.classes; first += team.size) {
+      const int label = first + team.lane;
+      const unsigned total = label < all_.classes ? totals()[label] : 0;
+      const int place = team.number(total != 0, present_);
+      if (total == 0) continue;
+      cell_of_label()[label] = place;
+      label_of_cell()[place] = label;
+      total_of_cell()[place] = total;
+    }
+    team.sync();
+    return present_ > 1;
+  }
+
+  template <class Team, int Count>
+  GPUML_INLINE void add(const Team& team, cell* cells, const sample (&each)[Count]) const {
+    GPUML_UNROLL
+    for (const sample& one : each) {
+      if (one.weight != 0) team.add(cells + cell_of_label()[one.label], one.weight);
+    }
+  }
+
+  /// With `Clear`, leaves zeros in all but the last cell.
+  template <bool Clear, class Lanes>
+  GPUML_INLINE split_sides measure(const Lanes& lanes, cell* cells) const {
+    split_sides sides;
+    for (int i = lanes.lane; i < present_; i += lanes.size) {
+      const unsigned away = cells[i];
+      const unsigned rest = total_of_cell()[i] - away;
+      if constexpr (Clear) cells[i] = 0;
+      sides.away += Criterion::term(away);
+      sides.rest += Criterion::term(rest);
+      sides.away_weight += away;
+      sides.rest_weight += rest;
+    }
+    return {lanes.sum(sides.away), lanes.sum(sides.rest), lanes.sum(sides.away_weight),
+            lanes.sum(sides.rest_weight)};
+  }
+
+  /// Moves a row to the away side of a histogram that no one else uses.
+  GPUML_INLINE void move(cell* cells, split_sides& sides, const sample& one) const {
+    const unsigned place = cell_of_label()[one.label];
+    const unsigned away = cells[place];
+    const unsigned rest = total_of_cell()[place] - away;
+    cells[place] = away + one.weight;
+    sides.away += Criterion::term(away + one.weight) - Criterion::term(away);
+    sides.rest += Criterion::term(rest - one.weight) - Criterion::term(rest);
+    sides.away_weight += one.weight;
+    sides.rest_weight -= one.weight;
+  }
+
+  [[nodiscard]] GPUML_INLINE static double merit(const split_sides& sides) {
+    return Criterion::merit(sides.away, sides.away_weight) + Criterion::merit(sides.rest, sides.rest_weight);
+  }
+
+  /// The merit of not splitting.
+  template <class Lanes>
+  [[nodiscard]] GPUML_INLINE double own_merit(const Lanes& lanes) const {
+    index_t terms = 0;
+    unsigned weight = 0;
+    for (int i = lanes.lane; i < present_; i += lanes.size) {
+      terms += Criterion::term(total_of_cell()[i]);
+      weight += total_of_cell()[i];
+    }
+    return Criterion::merit(lanes.sum(terms), lanes.sum(weight));
+  }
+
+  /// Returns the number of shares.
+  template <class Lanes>
+  GPUML_INLINE int write_leaf(const Lanes& lanes, share* shares) const {
+    unsigned weight = 0;
+    for (int i = lanes.lane; i < present_; i += lanes.size) weight += total_of_cell()[i];
+    const double total = lanes.sum(weight);
+    for (int i = lanes.lane; i < present_; i += lanes.size)
+      shares[i] = {static_cast<int>(label_of_cell()[i]), static_cast<float>(total_of_cell()[i] / total)};
+    return present_;
+  }
+
+  [[nodiscard]] GPUML_INLINE share leaf_like(int row) const { return {all_.labels[row], 1}; }
+
+ private:
+  [[nodiscard]] GPUML_INLINE unsigned* totals() const { return memory_; }
+  [[nodiscard]] GPUML_INLINE unsigned* cell_of_label() const { return memory_ + all_.classes; }
+  [[nodiscard]] GPUML_INLINE unsigned* label_of_cell() const { return memory_ + 2 * all_.classes; }
+  [[nodiscard]] GPUML_INLINE unsigned* total_of_cell() const { return memory_ + 3 * all_.classes; }
+
+  const samples& all_;
+  const unsigned* weights_;
+  unsigned* memory_;
+  int present_ = 0;
+};
+
+/// A histogram is a weight, a weighted sum and a row count.
+class value_tally {
+ public:
+  using cell = counter;
+
+  struct sample {
+    unsigned weight = 0;
+    counter value = 0;
+  };
+
+  GPUML_INLINE value_tally(const samples& all, const unsigned* weights, const workbench& /*bench*/)
+      : all_(all), weights_(weights) {}
+
+  [[nodiscard]] GPUML_INLINE sample sample_of(int row) const { return {weights_[row], all_.values[row]}; }
+  [[nodiscard]] GPUML_INLINE bool same_target(int a, int b) const { return all_.values[a] == all_.values[b]; }
+  [[nodiscard]] GPUML_INLINE static int stride() { return 3; }
+
+  template <class Team>
+  GPUML_INLINE void open(const Team& team, const int* rows, int count) {
+    for (int i = team.lane; i < count; i += team.size) {
+      const sample one = sample_of(rows[i]);
+      my_weight_ += one.weight;
+      my_sum_ += one.weight * one.value;
+    }
+  }
+
+  template <class Team>
+  GPUML_INLINE void remove(const Team& /*team*/, int row) {
+    const sample gone = sample_of(row);
+    my_weight_ -= gone.weight;
+    my_sum_ -= gone.weight * gone.value;
+  }
+
+  template <class Team, class Node>
+  GPUML_INLINE bool settle(const Team& team, const Node& node) {
+    weight_ = team.sum(my_weight_);
+    const counter sum = team.sum(my_sum_);
+    mean_ = sum / weight_;
+    excess_ = static_cast<unsigned>(sum - mean_ * weight_);
+    return excess_ != 0 ||
+           node.any_row([&] GPUML_INLINE_LAMBDA(int row) { return all_.values[row] != mean_; });
+  }
+
+  template <class Team, int Count>
+  GPUML_INLINE static void add(const Team& team, cell* cells, const sample (&each)[Count]) {
+    counter weight = 0;
+    counter sum = 0;
+    GPUML_UNROLL
+    for (const sample& one : each) {
+      weight += one.weight;
+      sum += one.weight * one.value;
+    }
+    if (weight == 0) return;
+    team.add(cells, weight);
+    team.add(cells + 1, sum);
+  }
+
+  /// Sums are taken about the node's mean, so that their squares keep their digits.
+  template <bool Clear, class Lanes>
+  GPUML_INLINE split_sides measure(const Lanes& lanes, cell* cells) const {
+    const auto weight = static_cast<unsigned>(cells[0]);
+    const auto away = static_cast<index_t>(cells[1] - weight * mean_);
+    lanes.sync();
+    if (Clear && lanes.lane == 0) cells[0] = cells[1] = 0;
+    return {away, excess_ - away, weight, weight_ - weight};
+  }
+
+  GPUML_INLINE void move(cell* /*cells*/, split_sides& sides, const sample& one) const {
+    const auto part = static_cast<index_t>(one.weight * (one.value - mean_));
+    sides = {sides.away + part, sides.rest - part, sides.away_weight + one.weight,
+             sides.rest_weight - one.weight};
+  }
+
+  [[nodiscard]] GPUML_INLINE static double merit(const split_sides& sides) {
+    return side_merit(sides.away, sides.away_weight) + side_merit(sides.rest, sides.rest_weight);
+  }
+
+  template <class Lanes>
+  [[nodiscard]] GPUML_INLINE double own_merit(const Lanes& /*lanes*/) const {
+    return side_merit(excess_, weight_);
+  }
+
+  template <class Lanes>
+  GPUML_INLINE int write_leaf(const Lanes& lanes, share* shares) const {
+    if (lanes.lane == 0)
+      *shares = leaf_of(static_cast<double>(mean_) + static_cast<double>(excess_) / weight_);
+    return 1;
+  }
+
+  [[nodiscard]] GPUML_INLINE share leaf_like(int row) const {
+    return leaf_of(static_cast<double>(all_.values[row]));
+  }
+
+ private:
+  GPUML_INLINE static double side_merit(index_t sum, unsigned weight) {
+    return static_cast<double>(sum) * static_cast<double>(sum) / weight;
+  }
+
+  [[nodiscard]] GPUML_INLINE share leaf_of(double value) const {
+    return bit_cast<share>(fused(value, all_.unit, all_.origin));
+  }
+
+  const samples& all_;
+  const unsigned* weights_;
+  // This lane's part of the totals, which wraps round when it removes rows that another added.
+  unsigned my_weight_ = 0;
+  counter my_sum_ = 0;
+  unsigned weight_ = 0;
+  counter mean_ = 0;     ///< Rounded down,
+  unsigned excess_ = 0;  ///< and what that leaves of the sum.
+};
+
+template <class Criterion>
+using tally_for =
+    std::conditional_t<std::is_same_v<Criterion, squared_error>, value_tally, class_tally<Criterion>>;
+
+}  // namespace gpuml::forest::detail

@@ -1,0 +1,164 @@
+// Checks the labels and the weights, and turns them into the integers that trees are grown from.
+#pragma once
+
+#include <gpuml/core/detail/atomics.hpp>
+#include <gpuml/core/detail/labels.hpp>
+#include <gpuml/forest/training.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+namespace gpuml::forest::detail {
+
+/// Weights are kept above this, relative to the largest, so that scaling them never overflows.
+inline constexpr double least_weight = 1e-250;
+
+class targets {
+ public:
+  template <class Executor>
+  targets(const Executor& executor, index_t rows, const label_view& y, bool regression,
+          const train_options& options)
+      : y_(host_doubles(executor, y, rows, "y")), active_(rows) {
+    if (options.sample_weights.data() != nullptr)
+      weights_ = host_doubles(executor, {options.sample_weights.data(), options.sample_weights.size()}, rows,
+                              "sample_weights");
+    check_values(regression);
+    require(!regression || (options.class_weights.empty() && !options.balance_classes),
+            "regression takes no class weights");
+    if (!regression) weigh_classes(options);
+    normalise_weights();
+    if (!regression) number_classes();
+  }
+
+  [[nodiscard]] const std::vector<double>& y() const { return y_; }
+
+  /// Empty if all are equal. Otherwise the largest is from 1 to 2.
+  [[nodiscard]] const std::vector<double>& weights() const { return weights_; }
+
+  /// The rows whose weight is not 0.
+  [[nodiscard]] index_t active_rows() const { return active_; }
+  [[nodiscard]] bool is_active(index_t row) const { return weights_.empty() || weights_[row] > 0; }
+
+  /// Of the active rows.
+  [[nodiscard]] const std::vector<index_t>& classes() const { return classes_; }
+  [[nodiscard]] const std::vector<int>& class_numbers() const { return class_numbers_; }
+
+  /// For trees without a bootstrap. They sum to less than 2^31, and whole weights keep their ratios.
+  [[nodiscard]] std::vector<unsigned> whole_weights() const {
+    std::vector<unsigned> whole(y_.size(), 1);
+    double total = 0;
+    bool equal = true;
+    for (const double weight : weights_) {
+      total += weight;
+      equal &= weight == 0 || weight == largest_weight_;
+    }
+    for (std::size_t row = 0; row < weights_.size(); ++row) {
+      const double scaled = equal ? 1 : std::round(std::ldexp(weights_[row], 29 - std::ilogb(total)));
+      whole[row] = weights_[row] == 0 ? 0 : static_cast<unsigned>(greater(1., scaled));
+    }
+    return whole;
+  }
+
+  struct fixed_point {
+    std::vector<counter> values;
+    double origin;
+    double unit;
+  };
+
+  /// Regression targets with as many bits as sums of `total_weight` of them leave.
+  [[nodiscard]] fixed_point whole_values(std::uint64_t total_weight) const {
+    double low = infinity();
+    double high = -infinity();
+    for (index_t row = 0; row < std::ssize(y_); ++row) {
+      low = is_active(row) ? lesser(low, y_[row]) : low;
+      high = is_active(row) ? greater(high, y_[row]) : high;
+    }
+    const int exponent = high > low ? std::ilogb(high - low) + bit_length(total_weight) - 61 : 0;
+    fixed_point whole{std::vector<counter>(y_.size()), low, std::ldexp(1., greater(exponent, -1074))};
+    for (index_t row = 0; row < std::ssize(y_); ++row) {
+      if (is_active(row)) whole.values[row] = static_cast<counter>(std::round((y_[row] - low) / whole.unit));
+    }
+    return whole;
+  }
+
+ private:
+  void check_values(bool regression) const {
+    for (index_t row = 0; row < std::ssize(y_); ++row) {
+      const double label = y_[row];
+      if (!is_finite(label)) throw row_error{row, "has a label that is not finite"};
+      if (regression && std::abs(label) > 1e150) throw row_error{row, "has a target beyond 1e150"};
+      if (!regression && label != std::trunc(label))
+        throw row_error{row, "has a fractional class label; for regression, use the squared error criterion"};
+      if (!regression && std::abs(label) >= 0x1p53)
+        throw row_error{row, "has a class label of 2^53 or more, which a double cannot hold exactly"};
+      if (!weights_.empty() && (!is_finite(weights_[row]) || weights_[row] < 0))
+        throw row_error{row, "has a weight that is negative or not finite"};
+    }
+  }
+
+  void weigh_classes(const train_options& options) {
+    if (options.class_weights.empty() && !options.balance_classes) return;
+    weights_.resize(y_.size(), 1);
+    scale_weights();
+    if (options.balance_classes) {
+      std::unordered_map<double, double> totals;
+      for (std::size_t row = 0; row < y_.size(); ++row) totals[y_[row]] += weights_[row];
+      for (std::size_t row = 0; row < y_.size(); ++row)
+        weights_[row] = weights_[row] > 0 ? weights_[row] / totals[y_[row]] : 0;
+    }
+    std::unordered_map<double, double> factors;
+    for (const class_weight& given : options.class_weights) {
+      double& factor = factors.try_emplace(static_cast<double>(given.label), 1).first->second;
+      factor *= given.weight;
+      require(is_finite(2 * factor) && given.weight >= 0, "the weight of class ", given.label,
+              " must be finite and not negative");
+    }
+    for (std::size_t row = 0; row < y_.size(); ++row) {
+      if (const auto factor = factors.find(y_[row]); factor != factors.end()) weights_[row] *= factor->second;
+    }
+  }
+
+  /// By a power of two, which loses nothing.
+  void scale_weights() {
+    const double largest = *std::max_element(weights_.begin(), weights_.end());
+    require(largest > 0, "every row has a weight of 0");
+    const int exponent = std::ilogb(largest);
+    for (double& weight : weights_)
+      weight = weight > 0 ? greater(std::ldexp(weight, -exponent), least_weight) : 0;
+    largest_weight_ = std::ldexp(largest, -exponent);
+  }
+
+  void normalise_weights() {
+    if (weights_.empty()) return;
+    scale_weights();
+    active_ -= std::count(weights_.begin(), weights_.end(), 0.);
+    if (std::count(weights_.begin(), weights_.end(), largest_weight_) != active_) return;
+    for (double& weight : weights_) weight = weight > 0 ? 1 : 0;
+    largest_weight_ = 1;
+    if (active_ == std::ssize(y_)) weights_.clear();
+  }
+
+  void number_classes() {
+    std::unordered_map<index_t, int> numbers;
+    for (index_t row = 0; row < std::ssize(y_); ++row) {
+      const auto label = static_cast<index_t>(y_[row]);
+      if (is_active(row) && numbers.try_emplace(label, 0).second) classes_.push_back(label);
+    }
+    std::sort(classes_.begin(), classes_.end());
+    for (int number = 0; number < std::ssize(classes_); ++number) numbers[classes_[number]] = number;
+    class_numbers_.resize(y_.size());
+    for (index_t row = 0; row < std::ssize(y_); ++row) {
+      if (is_active(row)) class_numbers_[row] = numbers[static_cast<index_t>(y_[row])];
+    }
+  }
+
+  std::vector<double> y_;
+  std::vector<double> weights_;
+  double largest_weight_ = 1;
+  index_t active_;
+  std::vector<index_t> classes_;
+  std::vector<int> class_numbers_;
+};
+
+}  // namespace gpuml::forest::detail

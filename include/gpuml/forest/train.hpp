@@ -1,0 +1,19 @@
+// Forest training. This header serves the CPU executor and compiles without nvcc; train.cuh adds the GPU.
+#pragma once
+
+#include <gpuml/forest/detail/train/trainer.hpp>
+
+namespace gpuml::forest::inline GPUML_ABI {
+
+/// Rows and labels may be on the host or the device. The call waits.
+template <class Executor, class Threshold = random_threshold, class Criterion = gini>
+trained train(const Executor& executor, const matrix_view& x, const label_view& y,
+              const tree<Threshold, Criterion>& trees = {}, const ensemble& method = boosted{},
+              const train_options& options = {}) {
+  const tree<> limits{trees.max_depth, trees.min_split, trees.min_leaf, trees.candidates};
+  return detail::trainer<Executor>{
+      executor, x, y, detail::builder_for<Executor, Threshold, Criterion>(), limits, method, options}
+      .train();
+}
+
+}  // namespace gpuml::forest::inline GPUML_ABI

@@ -16,7 +16,7 @@ target_link_libraries(gpuml_tests PRIVATE gpuml_instances Catch2::Catch2WithMain
 target_compile_definitions(gpuml_tests PRIVATE GPUML_PYTHON="$<IF:$<BOOL:${GPUML_PYTHON}>,${GPUML_PYTHON},python3>")
 
 # One run a folder. Catch2 exits with 4 when it skipped everything.
-foreach(folder IN ITEMS core chunked io svm forest cli)
+foreach(folder IN ITEMS core chunked io svm forest cf cli)
   add_test(NAME ${folder} COMMAND gpuml_tests "[${folder}]" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${folder} PROPERTIES SKIP_REGULAR_EXPRESSION "assertions: - none -" TIMEOUT 1200)
 endforeach()

@@ -11,5 +11,12 @@ void svm_scale(arguments& args);
 void svm_grid(arguments& args);
 void forest_train(arguments& args);
 void forest_predict(arguments& args);
+void cf_build(arguments& args);
+void cf_update(arguments& args);
+void cf_predict(arguments& args);
+void cf_recommend(arguments& args);
+void cf_similar(arguments& args);
+void cf_evaluate(arguments& args);
+void cf_split(arguments& args);
 
 }  // namespace gpuml::cli

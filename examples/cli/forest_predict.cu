@@ -49,12 +49,12 @@ class score_sheet {
     if (const auto found = std::ranges::find(known, name); found != known.end())
       return static_cast<double>(model_.labels()[found - known.begin()]);
     if (const std::optional<double> number = label_number(name); number && known.empty()) return *number;
-    return 0.5 + static_cast<double>(strangers_.number_of(name));  // no class is a fraction
+    return 0.5 + static_cast<double>(strangers_.add(name));  // no class is a fraction
   }
 
   const forest::model& model_;
   std::vector<double> values_;  ///< Of the file's numbered labels.
-  io::detail::name_table strangers_;
+  io::id_table strangers_;
   bool any_known_ = false;
   agreement agreement_;
   f1_scores f1_;

@@ -21,6 +21,13 @@ constexpr std::array commands{
     command{"svm-grid", "search for the best C and gamma", svm_grid},
     command{"forest-train", "train boosted or bagged trees", forest_train},
     command{"forest-predict", "predict a data file's rows with a forest", forest_predict},
+    command{"cf-build", "build a recommender from ratings", cf_build},
+    command{"cf-update", "add, change or remove its ratings", cf_update},
+    command{"cf-predict", "predict the ratings of pairs", cf_predict},
+    command{"cf-recommend", "list the best items for users", cf_recommend},
+    command{"cf-similar", "list items' nearest neighbours", cf_similar},
+    command{"cf-evaluate", "score it on test ratings", cf_evaluate},
+    command{"cf-split", "split ratings into training and test", cf_split},
 };
 
 const command* find_command(std::string_view name) {

@@ -1,5 +1,6 @@
 // All of gpuml.
 #pragma once
 
+#include <gpuml/cf.cuh>
 #include <gpuml/forest.cuh>
 #include <gpuml/svm.cuh>

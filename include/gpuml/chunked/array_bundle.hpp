@@ -8,8 +8,8 @@ namespace gpuml::detail {
 class array_bundle {
  public:
   /// `upload` points `resident` at the copy of `host`. Both must live until then.
-  template <class T>
-  void add(const std::vector<T>& host, const T*& resident) {
+  template <class Array, class T>
+  void add(const Array& host, const T*& resident) {
     arrays_.push_back({const_cast<T*>(host.data()), bytes_, host.size() * sizeof(T)});
     binders_.emplace_back(
         [&resident](const std::byte* copy) { resident = reinterpret_cast<const T*>(copy); });

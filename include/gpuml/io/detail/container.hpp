@@ -128,10 +128,10 @@ class container_reader {
     return value;
   }
 
-  template <class T>
-  std::vector<T> array() {
+  template <class T, class Array = std::vector<T>>
+  Array array() {
     const std::string_view bytes = take(number<std::uint64_t>(), sizeof(T));
-    std::vector<T> values(bytes.size() / sizeof(T));
+    Array values(bytes.size() / sizeof(T));
     if (!bytes.empty()) std::memcpy(values.data(), bytes.data(), bytes.size());
     return values;
   }

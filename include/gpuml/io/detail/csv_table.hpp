@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gpuml/io/detail/csv_dialect.hpp>
-#include <gpuml/io/detail/name_table.hpp>
+#include <gpuml/io/id_table.hpp>
 
 namespace gpuml::io::detail {
 
@@ -19,7 +19,7 @@ class csv_table {
   }
 
   [[nodiscard]] bool has_labels() const { return roles_.label() >= 0; }
-  [[nodiscard]] const std::vector<std::string>& label_names() const { return label_names_.names(); }
+  [[nodiscard]] const id_table& label_names() const { return label_names_; }
   [[nodiscard]] std::vector<std::string> feature_names() const { return roles_.feature_names(); }
 
   /// Appends the next block's rows. Returns false at the end of the file.
@@ -46,13 +46,13 @@ class csv_table {
   struct piece {
     piece_array<T> values;
     piece_array<double> labels;
-    name_table names;
+    id_table names;
   };
 
   /// From the piece's numbers for its labels to the file's.
   void renumber(const piece& part, double* labels) {
     std::vector<index_t> numbers;
-    for (const std::string& name : part.names.names()) numbers.push_back(label_names_.number_of(name));
+    for (int i = 0; i < part.names.size(); ++i) numbers.push_back(label_names_.add(part.names[i]));
     for (index_t i = 0; i < part.labels.size(); ++i)
       labels[i] = static_cast<double>(numbers[static_cast<index_t>(labels[i])]);
   }
@@ -104,7 +104,7 @@ class csv_table {
   }
 
   GPUML_ALWAYS_INLINE const char* parse_record(const char* at, const char* last, const char* used,
-                                               double* record, name_table& names) const {
+                                               double* record, id_table& names) const {
     const char delimiter = dialect_.delimiter;
     const char mark = dialect_.decimal_mark;
     for (index_t column = 0; column < dialect_.width; ++column) {
@@ -128,14 +128,14 @@ class csv_table {
     return at + 1;
   }
 
-  const char* parse_label(const char* at, const char* last, name_table& names, double& number) const {
+  const char* parse_label(const char* at, const char* last, id_table& names, double& number) const {
     std::string text;
     const char* end = read_field(at, last, dialect_.delimiter, text);
     if (text.empty() || text == "NaN" || text == "nan" || is_spreadsheet_error(at)) {
       throw text_fault{at, concat("expected a label in ", roles_.describe(text_column_), ", but found ",
                                   text.empty() ? "nothing" : in_quotes(text))};
     }
-    number = static_cast<double>(names.number_of(text));
+    number = static_cast<double>(names.add(text));
     return end;
   }
 
@@ -161,7 +161,7 @@ class csv_table {
   column_roles roles_;
   std::vector<char> used_;
   index_t text_column_;
-  name_table label_names_;
+  id_table label_names_;
   std::vector<piece> pieces_;
 };
 

@@ -2,6 +2,7 @@
 // whole rows, or the columns that some large nodes need for their next step.
 #pragma once
 
+#include <gpuml/chunked/upload.hpp>
 #include <gpuml/forest/detail/train/growth.hpp>
 #include <gpuml/forest/detail/train/table_builder.hpp>
 
@@ -17,17 +18,6 @@ struct paged_node {
 
   [[nodiscard]] index_t size() const { return step.chain.last - step.first; }
 };
-
-/// Calls `write(first, count, to)` from several threads, on pieces that make up the whole.
-inline item_writer in_parallel(thread_pool& threads, index_t item_bytes, item_writer write) {
-  return [&threads, item_bytes, write = std::move(write)](index_t first, index_t count, void* to) {
-    const index_t grain = lesser<index_t>(2048, ceil_div(64_KiB, item_bytes));
-    threads.run(ceil_div(count, grain), [&](index_t task) {
-      write(first + task * grain, lesser(grain, count - task * grain),
-            static_cast<std::byte*>(to) + task * grain * item_bytes);
-    });
-  };
-}
 
 inline namespace GPUML_ABI {
 
@@ -182,18 +172,8 @@ class sparse_pages {
 
   void load(pipeline<Executor>& bus, const block_lists& lists, const std::vector<int>& chosen,
             const std::vector<index_t>& offsets, index_t* resident_offsets, entry_block* blocks) const {
-    bus.upload(resident_offsets, std::ssize(offsets), 8,
-               [&](index_t first, index_t count, void* to) { std::memcpy(to, &offsets[first], 8 * count); });
-    bus.upload(
-        blocks, offsets.back(), block_bytes,
-        in_parallel(state_of(executor_).threads(), block_bytes, [&](index_t first, index_t count, void* to) {
-          index_t list = first_not_below(offsets.data(), 0, std::ssize(offsets), first + 1) - 1;
-          for (index_t next = first; next < first + count; next = offsets[++list]) {
-            std::memcpy(static_cast<entry_block*>(to) + (next - first),
-                        lists.blocks + lists.offsets[chosen[list]] + (next - offsets[list]),
-                        block_bytes * (lesser(offsets[list + 1], first + count) - next));
-          }
-        }));
+    upload_array(executor_, bus, resident_offsets, offsets.data(), std::ssize(offsets));
+    upload_runs(executor_, bus, blocks, offsets, [&](index_t i) { return lists.blocks + lists.offsets[chosen[i]]; });
   }
 
   Executor executor_;

@@ -1,0 +1,79 @@
+// What the cf- subcommands share: reading ratings and lists of ids, and writing ids.
+#pragma once
+
+#include "common_options.hpp"
+#include "console.hpp"
+#include "result_lines.hpp"
+
+#include <gpuml/cf/model.hpp>
+#include <gpuml/io/ratings.hpp>
+
+namespace gpuml::cli {
+
+class rating_files {
+ public:
+  explicit rating_files(arguments& args) : device(args) {
+    using value = const option_value&;
+    args.option("--columns A,B,...", "what a ratings file's fields hold, such as item,user,rating", [this](value v) { options_.columns = v.list(); });
+    args.option("--header yes|no", "whether it has a header", [this](value v) { options_.header = v.choice({"no", "yes"}) == 1; });
+    args.option("--delimiter C", "the character between its fields, or tab, space or ::", [this](value v) {
+      options_.delimiter = v.text().size() == 1 ? v.text()[0] : "\t :"[v.choice({"tab", "space", "::"})];
+    });
+    args.option("--decimal-mark C", ". or ,", [this](value v) { options_.decimal_mark = ".,"[v.choice({".", ","})]; });
+  }
+
+  [[nodiscard]] io::rating_list read(const std::string& path, io::rating_values values, bool may_be_empty = false) const {
+    io::rating_options options = options_;
+    options.values = values;
+    options.threads = device.threads();
+    io::rating_list list = io::read_ratings(input_path(path), options);
+    require(may_be_empty || !list.ratings.empty(), path, ": the file is empty: it has no ", values == io::rating_values::ignored ? "pairs" : "ratings");
+    return list;
+  }
+
+  [[nodiscard]] io::rating_list read(const std::string& path, const cf::settings& chosen, bool may_be_empty = false) const {
+    return read(path, chosen.implicit ? io::rating_values::optional : io::rating_values::required, may_be_empty);
+  }
+
+  device_options device;
+
+ private:
+  io::rating_options options_;
+};
+
+/// The ids of a file with one a line that are in `known`. A line may also be a CSV record that starts with one.
+inline std::vector<int> read_known_ids(const std::string& path, const io::id_table& known) {
+  io::detail::text_input input{input_path(path)};
+  std::vector<int> numbers;
+  index_t unknown = 0;
+  std::string field;
+  for (std::string_view line; input.next_line(line);) {
+    const std::string text = concat(io::detail::trimmed(line), '\n');
+    io::detail::read_field(text.data(), text.data() + text.size(), ',', field);
+    const int whole = known.find(io::detail::trimmed(line));
+    if (const int number = whole >= 0 ? whole : known.find(field); number >= 0) {
+      numbers.push_back(number);
+    } else if (!field.empty() && field[0] != '#') {
+      ++unknown;
+    }
+  }
+  if (unknown > 0) warn(path, ": ", unknown, " of its ids are not in the model");
+  return numbers;
+}
+
+class id_writer {
+ public:
+  explicit id_writer(arguments& args) {
+    args.option("--spreadsheet", "put ' before an id that a spreadsheet would run as a formula", [this](const option_value&) { escapes_ = true; });
+  }
+
+  void operator()(std::string& line, std::string_view id) const {
+    const bool is_formula = escapes_ && std::string_view{"=+-@\t\r"}.find(id.substr(0, 1)) != std::string_view::npos && !io::detail::to_number<double>(id);
+    is_formula ? append_field(line, concat('\'', id)) : append_field(line, id);
+  }
+
+ private:
+  bool escapes_ = false;
+};
+
+}  // namespace gpuml::cli

@@ -1,0 +1,8 @@
+// Item-based collaborative filtering, on either executor, with its files.
+#pragma once
+
+#include <gpuml/cf/build.cuh>
+#include <gpuml/cf/evaluate.hpp>
+#include <gpuml/cf/model_file.hpp>
+#include <gpuml/cf/recommender.cuh>
+#include <gpuml/io/ratings.hpp>

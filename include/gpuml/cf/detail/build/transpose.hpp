@@ -1,0 +1,141 @@
+// The first half of indexing: checks the ratings, lists them by item, and finds their means.
+#pragma once
+
+#include <gpuml/cf/detail/build/rating_index.hpp>
+#include <gpuml/core/detail/cpu_queue.hpp>
+#include <gpuml/core/detail/first_fault.hpp>
+#include <gpuml/core/detail/row_reader.hpp>
+
+namespace gpuml::cf::detail {
+
+struct survey_user {
+  matrix_view ratings;
+  rating_index index;
+
+  template <class Lanes>
+  GPUML_INLINE void operator()(index_t user, const Lanes& lanes, index_t part = 0) const {
+    const row_reader row{ratings, user};
+    const auto status = static_cast<row_status>(lanes.max(static_cast<int>(row.inspect(lanes.lane, lanes.size))));
+    if (status != row_status::ok) return first_fault::record(&index.totals->fault, user, status);
+    double sum = 0;
+    unsigned highest = 0;
+    unsigned lowest = 0;
+    for (index_t i = lanes.lane; i < row.size(); i += lanes.size) {
+      const auto rating = static_cast<float>(row.value(i));
+      if (!is_finite(rating)) first_fault::record(&index.totals->fault, user, row_status::too_large);
+      sum += rating;
+      highest = greater(highest, order_key(rating));
+      lowest = greater(lowest, ~order_key(rating));
+      lanes.add(index.counters + part * index.items + row.column(i), 1U);
+    }
+    sum = lanes.sum(sum);
+    highest = lanes.max(highest);
+    lowest = lanes.max(lowest);
+    if (lanes.lane != 0) return;
+    atomic_max(&index.totals->highest, highest);
+    atomic_max(&index.totals->lowest, lowest);
+    index.user_means[user] = sum / static_cast<double>(greater<index_t>(row.size(), 1));
+    index.row_offsets[user] = csr_offset(ratings, user) - ratings.first_entry;
+    if (user + 1 == index.users) index.row_offsets[user + 1] = csr_offset(ratings, user + 1) - ratings.first_entry;
+  }
+};
+
+/// Turns each part's count into its first place in the column.
+struct size_column {
+  rating_index index;
+
+  GPUML_INLINE void operator()(index_t item) const {
+    unsigned count = 0;
+    for (index_t i = item; item < index.items && i < index.parts * index.items; i += index.items) index.counters[i] = solo_team::scan(index.counters[i], count);
+    index.column_offsets[item] = count;
+    atomic_max(&index.totals->count, count);
+  }
+};
+
+struct scatter_user {
+  matrix_view ratings;
+  rating_index index;
+
+  template <class Lanes>
+  GPUML_INLINE void operator()(index_t user, const Lanes& lanes, index_t part = 0) const {
+    const row_reader row{ratings, user};
+    for (index_t i = lanes.lane; i < row.size(); i += lanes.size) {
+      const index_t item = row.column(i);
+      const unsigned place = lanes.add(index.counters + part * index.items + item, 1U);
+      index.columns[index.column_offsets[item] + place] = {static_cast<int>(user), bit_cast<int>(static_cast<float>(row.value(i)))};
+    }
+  }
+};
+
+struct average_column {
+  rating_index index;
+  double scale;  ///< Makes the ratings integers, with room to add a column's.
+
+  template <class Team>
+  GPUML_INLINE void operator()(index_t item, const Team& team) const {
+    const index_t first = index.column_offsets[item];
+    const index_t last = index.column_offsets[item + 1];
+    index_t sum = 0;
+    index_t magnitude = 0;
+    for (index_t i = first + team.lane; i < last; i += team.size) {
+      const auto rating = static_cast<index_t>(bit_cast<float>(index.columns[i].weight) * scale);
+      sum += rating;
+      magnitude += greater(rating, -rating);
+    }
+    sum = team.sum(sum);
+    magnitude = team.sum(magnitude);
+    if (team.lane != 0) return;
+    index.profiles[item].mean = static_cast<double>(sum) / scale / static_cast<double>(greater<index_t>(last - first, 1));
+    index.profiles[item].magnitude = static_cast<double>(magnitude) / scale;
+  }
+};
+
+inline namespace GPUML_ABI {
+
+/// Threads that shared counters would fight over the popular items' cache lines. A GPU's atomics do not mind.
+template <class Queue>
+index_t parts_for(const Queue& queue, const matrix_view& ratings) {
+  return Queue::is_gpu ? 1 : lesser(queue.concurrent_blocks(), 1 + ratings.entries / (4 * ratings.columns + 4096));
+}
+
+template <class Queue, class Body>
+void for_each_user(const Queue& queue, const matrix_view& ratings, index_t parts, const Body& body) {
+  if constexpr (Queue::is_gpu) {
+    queue.for_each_group(ratings.rows, ceil_div(ratings.entries, ratings.rows), body);
+  } else {
+    queue.threads().run(parts, [&](index_t part) {
+      vectorised([&] GPUML_INLINE_LAMBDA(auto /*simd*/) {
+        const Body local = body;
+        for (index_t user = ratings.rows * part / parts; user < ratings.rows * (part + 1) / parts; ++user) local(user, solo_team{}, part);
+      });
+    });
+  }
+}
+
+template <class Queue>
+index_totals read_totals(const Queue& queue, const rating_index& index) {
+  index_totals totals{};
+  queue.copy(&totals, index.totals, sizeof(totals));
+  queue.wait();
+  first_fault::throw_if_set(totals.fault);
+  return totals;
+}
+
+/// Returns the lowest and the highest rating.
+template <class Queue>
+std::pair<double, double> transpose(const Queue& queue, const matrix_view& ratings, const rating_index& index) {
+  queue.zero(index.totals, footprint<index_totals>(1) + index.parts * index.items * sizeof(unsigned));
+  for_each_user(queue, ratings, index.parts, survey_user{ratings, index});
+  queue.for_each(index.items + 1, size_column{index});
+  exclusive_scan(queue, index.column_offsets, index.items + 1, index.scan_scratch);
+  const index_totals totals = read_totals(queue, index);
+  const double lowest = totals.count == 0 ? 0 : from_order_key(~static_cast<unsigned>(totals.lowest));
+  const double highest = totals.count == 0 ? 0 : from_order_key(static_cast<unsigned>(totals.highest));
+  for_each_user(queue, ratings, index.parts, scatter_user{ratings, index});
+  const double largest = greater(math::abs(lowest), math::abs(highest));
+  queue.for_each_team(index.items, average_column{index, power_of_two(62 - bit_length(totals.count) - exponent_above(largest))});
+  return {lowest, highest};
+}
+
+}  // namespace GPUML_ABI
+}  // namespace gpuml::cf::detail

@@ -1,0 +1,63 @@
+// What building a recommender takes. docs/recommending.md gives the formulas.
+#pragma once
+
+#include <gpuml/core/progress.hpp>
+#include <gpuml/io/rating_list.hpp>
+
+namespace gpuml::cf {
+
+/// What a prediction subtracts from the neighbours' ratings, and adds back.
+enum class centring : std::uint8_t { none, item_mean, biases };
+
+enum class ranking : std::uint8_t {
+  sum,         ///< Of similarity times rating.
+  prediction,  ///< It favours obscure items, and is far slower.
+};
+
+struct settings {
+  int list_size = 75;  ///< 0 keeps every neighbour.
+  /// A similarity from n shared users is multiplied by n / (n + shrink), and dropped if n is below `min_support`.
+  double shrink = 5;
+  int min_support = 1;
+
+  int neighbours = 30;  ///< The most rated entries of a list that a prediction uses. 0: all.
+  cf::centring centring = centring::biases;
+  double bias_damping = 5;
+  double damping = 0.5;  ///< Added to the sum of a prediction's similarities.
+  cf::ranking ranking = ranking::sum;
+
+  /// Whether repeats of a pair add up. Otherwise the last wins.
+  bool implicit = false;
+
+  /// Nascimento's: a plain weighted average, by which it also ranks.
+  static constexpr settings classic() { return {.shrink = 0, .centring = centring::none, .damping = 0, .ranking = ranking::prediction}; }
+};
+
+struct build_options {
+  /// Counts items, once for each pass over them.
+  progress_callback progress{};
+};
+
+/// Removals apply first, and what they name need not exist.
+struct changes {
+  io::rating_list ratings{};
+  io::rating_list removed_pairs{};
+  std::vector<std::string> removed_users{};
+  std::vector<std::string> removed_items{};
+};
+
+namespace detail {
+
+inline void check(const settings& given) {
+  using gpuml::detail::require;
+  const auto in_range = [](double value) { return value >= 0 && value <= 1e12; };
+  require(given.list_size >= 0, "list_size must not be negative, but is ", given.list_size);
+  require(given.neighbours >= 0, "neighbours must not be negative, but is ", given.neighbours);
+  require(given.min_support >= 1, "min_support must be at least 1, but is ", given.min_support);
+  require(in_range(given.shrink), "shrink must be from 0 to 1e12, but is ", given.shrink);
+  require(in_range(given.damping), "damping must be from 0 to 1e12, but is ", given.damping);
+  require(in_range(given.bias_damping), "bias_damping must be from 0 to 1e12, but is ", given.bias_damping);
+}
+
+}  // namespace detail
+}  // namespace gpuml::cf

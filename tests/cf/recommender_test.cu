@@ -1,0 +1,137 @@
+// Ranking, filters, reasons, histories, updates, splits and model files.
+#include "support/executors.hpp"
+
+#include "support/cf_reference.hpp"
+
+#include <set>
+
+namespace gpuml::testing {
+namespace {
+
+std::string bytes_of(const cf::model& model) {
+  const scratch_folder folder;
+  cf::save(model, folder.path("model"));
+  return read_file(folder.path("model"));
+}
+
+TEMPLATE_TEST_CASE("lists are the best unseen items that the filters leave", "[cf][sanitize]", cpu, gpu) {
+  const auto exec = make_executor<TestType>();
+  const auto [items, count, values] = GENERATE(std::tuple{701, 9'000, scale::half_stars}, std::tuple{9, 400, scale::signed_reals}, std::tuple{400'003, 120'000, scale::signed_reals});
+  const cf::model model = cf::build(exec, random_ratings(count / 6, items, count, values), cf::cosine{}, {.list_size = 5});
+  const cf::recommender engine{exec, model};
+  std::vector<int> users;
+  for (int i = 0; i < 12; ++i) users.push_back((model.users().size() - 1) * i / 11);
+  cf::list_options filtered{.top = 600, .allow = std::vector<int>{}, .deny = {0, 4, -1, 1 << 30}};
+  for (int item = 0; item < items; item += 2) filtered.allow->push_back(item);
+  const cf::recommendations plain = engine.recommend(users);
+  const cf::recommendations few = engine.recommend(users, filtered);
+  CHECK(same_lists(plain, cf::recommender{cpu{}, model}.recommend(users)));
+  for (index_t i = 0; i < std::ssize(users); ++i) {
+    CAPTURE(items, users[i]);
+    item_scores scores = plain_ranking(model, users[i]);
+    CHECK(plain[i].size() == std::min<std::size_t>(10, scores.size()));
+    CHECK(is_best_of(plain[i], scores, 10, 1e-5));
+    std::erase_if(scores, [](const auto& each) { return each.first % 2 == 1 || each.first == 0 || each.first == 4; });
+    CHECK(few[i].size() == std::min<std::size_t>(600, scores.size()));
+    CHECK(is_best_of(few[i], scores, 600, 1e-5));
+    CHECK(std::ranges::all_of(few[i], [&](const cf::scored_item& each) { return scores.contains(each.item); }));
+  }
+}
+
+TEMPLATE_TEST_CASE("reasons add up to the score, and a history gives its user's list", "[cf][sanitize]", cpu, gpu) {
+  const auto exec = make_executor<TestType>();
+  io::rating_list list = random_ratings(90, 203, 3'000);
+  const cf::model model = cf::build(exec, list);
+  const cf::recommender engine{exec, model};
+  const cf::recommendations lists = engine.recommend_all({.top = 3, .reasons = 1'000});
+  const cf::recommendations brief = engine.recommend_all({.top = 3, .reasons = 1});
+  for (index_t slot = 0; slot < 3 * lists.size(); ++slot) {
+    const auto reasons = lists.reasons(slot / 3, slot % 3);
+    double sum = 0;
+    for (const cf::scored_item& reason : reasons) sum += reason.score;
+    REQUIRE(std::abs(sum - lists[slot / 3][slot % 3].score) < 1e-4);
+    REQUIRE(std::ranges::is_sorted(reasons, std::greater{}, &cf::scored_item::score));
+    REQUIRE(brief.reasons(slot / 3, slot % 3)[0] == reasons[0]);
+  }
+  list.add(std::string{list.users[0]}, "not in the model", 5);
+  const cf::recommendations given = engine.recommend_from(model.histories(list), {.top = 3});
+  for (int user = 0; user < list.users.size(); ++user) REQUIRE(std::ranges::equal(given[user], lists[model.users().find(list.users[user])]));
+
+  const auto all = model.neighbours()[5];
+  const cf::item_lists similar = engine.similar({5, -1}, {.top = 40, .deny = {all[0].item}});
+  CHECK(std::ranges::equal(similar[0], all.subspan(1, 40)));
+  CHECK(similar[1].empty());
+}
+
+TEMPLATE_TEST_CASE("a recommender gives the same answers when the ratings do not fit", "[cf]", cpu, gpu) {
+  const auto exec = make_executor<TestType>();
+  const io::rating_list list = random_ratings(9'000, 301, 400'000);
+  const cf::model model = cf::build(exec, list, cf::cosine{}, {.list_size = 20});
+  const cf::recommender whole{exec, model};
+  const cf::recommender small{make_executor<TestType>(400_KiB), model};
+  CHECK(same_lists(small.recommend_all({.reasons = 2}), whole.recommend_all()));
+  std::vector<cf::pair> pairs = model.pairs(list);
+  pairs.resize(20'001, {});
+  pairs[7].user = -1;
+  CHECK((small.predict(pairs) == whole.predict(pairs)));
+  CHECK_THROWS_AS((cf::recommender{make_executor<TestType>(10_KiB), model}), budget_error);
+}
+
+TEMPLATE_TEST_CASE("an update equals a fresh build", "[cf]", cpu, gpu) {
+  const auto exec = make_executor<TestType>();
+  const cf::settings chosen{.list_size = 9, .implicit = GENERATE(false, true)};
+  const io::rating_list before = random_ratings(400, 300, 20'000);
+  const cf::changes changed{random_ratings(470, 390, 2'000, scale::half_stars, 2), random_ratings(400, 310, 3'000, scale::half_stars, 3), {"0", "17", "nobody"}, {"0", "299", "nothing"}};
+  std::set<std::pair<std::string_view, std::string_view>> removed;
+  for (const io::rating& each : changed.removed_pairs.ratings) removed.emplace(changed.removed_pairs.users[each.user], changed.removed_pairs.items[each.item]);
+  io::rating_list after;
+  for (const io::rating& each : before.ratings) {
+    const std::string_view user = before.users[each.user];
+    const std::string_view item = before.items[each.item];
+    if (!removed.contains({user, item}) && std::ranges::count(changed.removed_users, user) + std::ranges::count(changed.removed_items, item) == 0) after.add(user, item, each.value);
+  }
+  for (const io::rating& each : changed.ratings.ratings) after.add(changed.ratings.users[each.user], changed.ratings.items[each.item], each.value);
+  const cf::model updated = cf::update(exec, cf::build(exec, before, cf::pearson{}, chosen), changed);
+  CHECK((bytes_of(updated) == bytes_of(cf::build(cpu{{.threads = 1}}, after, cf::pearson{}, chosen))));
+}
+
+TEST_CASE("a split holds out each user's share, by its seed", "[cf]") {
+  io::rating_list all = random_ratings(50, 400, 5'000);
+  const auto matrix_of = [](const io::rating_list& list) { return cf::build(cpu{}, list, cf::jaccard{}, {.implicit = true}).ratings(); };
+  const auto [train, test] = cf::split(all, 0.2, 7);
+  CHECK(train.ratings.size() + test.ratings.size() == all.ratings.size());
+  const csr_matrix<float> whole = matrix_of(all);
+  const csr_matrix<float> kept = matrix_of(train);
+  for (index_t user = 0; user < whole.rows; ++user) {
+    const index_t count = whole.offsets[user + 1] - whole.offsets[user];
+    REQUIRE(kept.offsets[user + 1] - kept.offsets[user] == count - count / 5);
+  }
+  std::ranges::reverse(all.ratings);
+  CHECK(matrix_of(cf::split(all, 0.2, 7).train).values == kept.values);
+  CHECK(matrix_of(cf::split(all, 0.2, 8).train).values != kept.values);
+}
+
+TEST_CASE("a model survives its file, and a damaged file is refused or safe", "[cf]") {
+  const scratch_folder folder;
+  const std::string whole = bytes_of(cf::build(cpu{}, random_ratings(5, 6, 20), cf::bm25{2, 0.5}, cf::settings::classic()));
+  CHECK((bytes_of(cf::load(folder.file(whole))) == whole));
+  for (std::size_t i = 0; i < whole.size(); ++i) {
+    REQUIRE_THROWS_AS(cf::load(folder.file(whole.substr(0, i))), parse_error);
+    std::string altered = whole;
+    altered[i] = static_cast<char>(altered[i] ^ 1 << i % 8);
+    REQUIRE_THROWS_AS(cf::load(folder.file(altered)), parse_error);
+    io::detail::checksum sum;
+    sum.add(altered.data(), altered.size() - 8);
+    const std::uint64_t mended = sum.value();
+    std::memcpy(&altered[altered.size() - 8], &mended, 8);
+    try {
+      const cf::model model = cf::load(folder.file(altered));
+      CHECK(cf::recommender{cpu{{.threads = 1}}, model}.recommend_all({.reasons = 2}).size() == model.users().size());
+    } catch (const parse_error&) {
+      continue;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace gpuml::testing

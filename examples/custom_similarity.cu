@@ -10,9 +10,14 @@ struct shared_fans {
 
   static constexpr cf::sums_needed needs() { return cf::sums_needed::product; }
 
-  [[nodiscard]] GPUML_INLINE double weight(const cf::rating_context& given) const { return given.rating >= least_liked ? 1 : 0; }
+  [[nodiscard]] GPUML_INLINE double weight(const cf::rating_context& given) const {
+    return given.rating >= least_liked ? 1 : 0;
+  }
 
-  GPUML_INLINE double operator()(const cf::pair_sums& pair, const cf::item_sums& own, const cf::item_sums& /*other*/) const { return pair.xy / (own.norm * own.norm); }
+  GPUML_INLINE double operator()(const cf::pair_sums& pair, const cf::item_sums& own,
+                                 const cf::item_sums& /*other*/) const {
+    return pair.xy / (own.norm * own.norm);
+  }
 };
 
 int main() try {
@@ -23,7 +28,8 @@ int main() try {
   const auto build = [&](const auto& exec) { return cf::build(exec, ratings, shared_fans{}, {.shrink = 0}); };
   const cf::model model = gpuml::gpu::count() > 0 ? build(gpuml::gpu{}) : build(gpuml::cpu{});
   for (int item = 0; item < model.items().size(); ++item) {
-    for (const auto [other, share] : model.neighbours()[item]) std::cout << model.items()[item] << " -> " << model.items()[other] << ' ' << share << '\n';
+    for (const auto [other, share] : model.neighbours()[item])
+      std::cout << model.items()[item] << " -> " << model.items()[other] << ' ' << share << '\n';
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

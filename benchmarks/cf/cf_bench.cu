@@ -18,10 +18,15 @@ const csr_matrix<float>& ratings_of(const rating_shape& shape) {
   if (made.contains(&shape)) return made[&shape];
   const csr_matrix<float>& set = made[&shape] = testing::rating_set(shape);
   double pairs = 0;
-  for (index_t user = 0; user < set.rows; ++user) pairs += std::pow(set.offsets[user + 1] - set.offsets[user], 2);
-  expect(std::abs(pairs / sum_of_squares(shape.users, shape.ratings) - 1) < 0.01, "the set has ", pairs, " pairs");
+  for (index_t user = 0; user < set.rows; ++user)
+    pairs += std::pow(set.offsets[user + 1] - set.offsets[user], 2);
+  expect(std::abs(pairs / sum_of_squares(shape.users, shape.ratings) - 1) < 0.01, "the set has ", pairs,
+         " pairs");
   if (const std::string path = testing::environment("GPUML_RATINGS_COPY"); !path.empty()) {
-    const auto write = [&](const char* name, const auto& array) { std::ofstream{path + name}.write(reinterpret_cast<const char*>(array.data()), array.size() * sizeof(array[0])); };
+    const auto write = [&](const char* name, const auto& array) {
+      std::ofstream{path + name}.write(reinterpret_cast<const char*>(array.data()),
+                                       array.size() * sizeof(array[0]));
+    };
     write("/offsets", set.offsets);
     write("/indices", set.indices);
     write("/values", set.values);
@@ -30,15 +35,20 @@ const csr_matrix<float>& ratings_of(const rating_shape& shape) {
 }
 
 template <class Executor>
-void build(benchmark::State& state, const Executor& exec, const rating_shape& shape, const cf::settings& chosen, bool from_host = false, cf::any_similarity similarity = {}) {
+void build(benchmark::State& state, const Executor& exec, const rating_shape& shape,
+           const cf::settings& chosen, bool from_host = false, cf::any_similarity similarity = {}) {
   const csr_matrix<float>& set = ratings_of(shape);
   const resident_matrix resident = from_host ? resident_matrix{} : resident_matrix{exec, set};
   cf::item_lists lists;
-  time_median(state, std::is_same_v<Executor, cpu> ? 1 : 3, [&] { lists = cf::neighbours(exec, from_host ? static_cast<matrix_view>(set) : resident.view(), similarity, chosen); });
+  time_median(state, std::is_same_v<Executor, cpu> ? 1 : 3, [&] {
+    lists =
+        cf::neighbours(exec, from_host ? static_cast<matrix_view>(set) : resident.view(), similarity, chosen);
+  });
   const testing::plain_similarity plain{set, similarity.kind};
   detail::thread_pool{0}.run(32, [&](index_t i) {
     const int item = i % 2 == 0 ? set.indices[1'000 * i] : static_cast<int>((set.columns - 1) * i / 31);
-    expect(testing::is_best_of(lists[item], plain.of(item, chosen), chosen.list_size, 1e-6), "the list of item ", item);
+    expect(testing::is_best_of(lists[item], plain.of(item, chosen), chosen.list_size, 1e-6),
+           "the list of item ", item);
   });
   double sum = 0;
   for (const cf::scored_item& entry : lists.entries()) sum += entry.score;
@@ -54,7 +64,8 @@ const io::rating_list& netflix_list() {
     for (int item = 0; item < set.columns; ++item) made.items.add(detail::concat(item));
     made.ratings.reserve(set.values.size());
     for (int user = 0; user < set.rows; ++user) {
-      for (index_t i = set.offsets[user]; i < set.offsets[user + 1]; ++i) made.ratings.push_back({user, set.indices[i], set.values[i]});
+      for (index_t i = set.offsets[user]; i < set.offsets[user + 1]; ++i)
+        made.ratings.push_back({user, set.indices[i], set.values[i]});
     }
     return made;
   }();
@@ -66,7 +77,9 @@ void whole_model(benchmark::State& state) {
   const io::rating_list& list = netflix_list();
   cf::model model;
   time_median(state, 3, [&] { model = cf::build(exec, list); });
-  expect(testing::same_lists(model.neighbours(), cf::neighbours(exec, model.ratings())) && model.ratings().values == ratings_of(testing::netflix).values, "the model differs");
+  expect(testing::same_lists(model.neighbours(), cf::neighbours(exec, model.ratings())) &&
+             model.ratings().values == ratings_of(testing::netflix).values,
+         "the model differs");
 }
 
 void top10(benchmark::State& state) {
@@ -76,7 +89,8 @@ void top10(benchmark::State& state) {
   time_median(state, 3, [&] { lists = engine.recommend_all(); });
   detail::thread_pool{0}.run(32, [&](index_t i) {
     const auto user = static_cast<int>((lists.size() - 1) * i / 31);
-    expect(testing::is_best_of(lists[user], testing::plain_ranking(engine.model(), user), 10, 1e-5), "the list of user ", user);
+    expect(testing::is_best_of(lists[user], testing::plain_ranking(engine.model(), user), 10, 1e-5),
+           "the list of user ", user);
   });
   state.counters["lists"] = static_cast<double>(lists.size());
 }
@@ -87,14 +101,18 @@ void predict(benchmark::State& state) {
   const cf::recommender engine{exec, model};
   std::vector<cf::pair> pairs(10'000'000);
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    pairs[i] = {static_cast<int>(detail::scale_below(detail::random_bits(5, i), model.users().size())), static_cast<int>(detail::scale_below(detail::random_bits(6, i), model.items().size()))};
+    pairs[i] = {static_cast<int>(detail::scale_below(detail::random_bits(5, i), model.users().size())),
+                static_cast<int>(detail::scale_below(detail::random_bits(6, i), model.items().size()))};
   }
   std::vector<float> ratings(pairs.size());
   std::vector<cf::prediction_status> status(pairs.size());
   time_median(state, 5, [&] { engine.predict(pairs, {ratings, status}); });
   constexpr index_t sample = 100'000;
-  const std::vector<double> expected = cf::recommender{cpu{}, model}.predict({pairs.data() + pairs.size() - sample, sample});
-  for (index_t i = 0; i < sample; ++i) expect(std::abs(ratings[pairs.size() - sample + i] - expected[i]) < 1e-5, "a prediction differs from the CPU's");
+  const std::vector<double> expected =
+      cf::recommender{cpu{}, model}.predict({pairs.data() + pairs.size() - sample, sample});
+  for (index_t i = 0; i < sample; ++i)
+    expect(std::abs(ratings[pairs.size() - sample + i] - expected[i]) < 1e-5,
+           "a prediction differs from the CPU's");
 }
 
 using benchmark::State;

@@ -28,7 +28,9 @@ def time_scipy(ratings: Ratings) -> tuple[float, float]:
     norms = np.sqrt(np.asarray(by_item.power(2).sum(1), np.float32).ravel()).clip(1e-30)
     total = 0.0
     for first in range(0, len(norms), 1024):
-        block = (by_item[first : first + 1024] @ ratings).toarray() / norms[first : first + 1024, None] / norms
+        block = (
+            (by_item[first : first + 1024] @ ratings).toarray() / norms[first : first + 1024, None] / norms
+        )
         np.fill_diagonal(block[:, first:], 0)
         best = np.take_along_axis(block, np.argpartition(-block, LIST_SIZE)[:, :LIST_SIZE], 1)
         total += float(np.sort(best).sum(dtype=np.float64))
@@ -46,7 +48,9 @@ def time_pytorch(ratings: Ratings) -> tuple[float, float]:
     def build() -> float:
         dense = torch.zeros(height, width, dtype=torch.int8, device="cuda")
         dense[items, users] = halves.to(torch.int8)
-        scales = torch.zeros(height, device="cuda").index_add_(0, items, halves * halves).clamp_(min=1).rsqrt()
+        scales = (
+            torch.zeros(height, device="cuda").index_add_(0, items, halves * halves).clamp_(min=1).rsqrt()
+        )
         sums = []
         for first in range(0, height, 4096):
             block = torch._int_mm(dense[first : first + 4096], dense.T) * scales
@@ -69,7 +73,9 @@ def main(program: str, names: list[str]) -> None:
             if not ours:
                 continue
             arrays = (("values", np.float32), ("indices", np.int32), ("offsets", np.int64))
-            ratings = scipy.sparse.csr_matrix(tuple(np.fromfile(f"{folder}/{file}", kind) for file, kind in arrays))
+            ratings = scipy.sparse.csr_matrix(
+                tuple(np.fromfile(f"{folder}/{file}", kind) for file, kind in arrays)
+            )
         milliseconds, total = (time_scipy if name.startswith("cpu/") else time_pytorch)(ratings)
         if abs(total / ours["score_sum"] - 1) > 1e-5:
             sys.exit(f"{name}: the sums of the similarities differ: {total} and {ours['score_sum']}")

@@ -15,20 +15,33 @@ using value = const option_value&;
 class build_flags {
  public:
   explicit build_flags(arguments& args) {
-    args.option("--similarity NAME", "cosine (default), corated-cosine, adjusted-cosine, pearson, jaccard or bm25", [this](value v) {
-      similarity.kind = static_cast<cf::similarity_kind>(v.choice({"cosine", "corated-cosine", "adjusted-cosine", "pearson", "jaccard", "bm25"}));
-    });
-    args.option("--preset NAME", "default, or classic: a plain weighted average, which ranks badly", [this](value v) { is_classic_ = v.choice({"default", "classic"}) == 1; });
-    args.option("--implicit", "repeats add up, and a file without ratings counts 1 a line", [this](value) { set(&cf::settings::implicit, true); });
-    add_number(args, "--list-size N", "neighbours kept for each item (default 75; 0 keeps all)", &cf::settings::list_size);
+    args.option(
+        "--similarity NAME", "cosine (default), corated-cosine, adjusted-cosine, pearson, jaccard or bm25",
+        [this](value v) {
+          similarity.kind = static_cast<cf::similarity_kind>(
+              v.choice({"cosine", "corated-cosine", "adjusted-cosine", "pearson", "jaccard", "bm25"}));
+        });
+    args.option("--preset NAME", "default, or classic: a plain weighted average, which ranks badly",
+                [this](value v) { is_classic_ = v.choice({"default", "classic"}) == 1; });
+    args.option("--implicit", "repeats add up, and a file without ratings counts 1 a line",
+                [this](value) { set(&cf::settings::implicit, true); });
+    add_number(args, "--list-size N", "neighbours kept for each item (default 75; 0 keeps all)",
+               &cf::settings::list_size);
     add_number(args, "--shrink X", "multiply a similarity by n / (n + X) (default 5)", &cf::settings::shrink);
     add_number(args, "--min-support N", "the fewest shared users (default 1)", &cf::settings::min_support);
-    add_number(args, "--neighbours N", "rated neighbours in a prediction (default 30; 0 uses all)", &cf::settings::neighbours);
-    add_number(args, "--damping X", "added to a prediction's similarities (default 0.5)", &cf::settings::damping);
+    add_number(args, "--neighbours N", "rated neighbours in a prediction (default 30; 0 uses all)",
+               &cf::settings::neighbours);
+    add_number(args, "--damping X", "added to a prediction's similarities (default 0.5)",
+               &cf::settings::damping);
     add_number(args, "--bias-damping X", "added to a bias's count (default 5)", &cf::settings::bias_damping);
-    args.option("--centring C", "biases (default), item-mean or none", [this](value v) { set(&cf::settings::centring, static_cast<cf::centring>(v.choice({"none", "item-mean", "biases"}))); });
-    args.option("--ranking R", "by sum (default) or by prediction", [this](value v) { set(&cf::settings::ranking, static_cast<cf::ranking>(v.choice({"sum", "prediction"}))); });
-    args.option("--bm25 K1 B", "BM25's parameters (default 1.2 0.75)", [this](value v) { similarity.parameters = {v.number<double>(0), v.number<double>(1)}; });
+    args.option("--centring C", "biases (default), item-mean or none", [this](value v) {
+      set(&cf::settings::centring, static_cast<cf::centring>(v.choice({"none", "item-mean", "biases"})));
+    });
+    args.option("--ranking R", "by sum (default) or by prediction", [this](value v) {
+      set(&cf::settings::ranking, static_cast<cf::ranking>(v.choice({"sum", "prediction"})));
+    });
+    args.option("--bm25 K1 B", "BM25's parameters (default 1.2 0.75)",
+                [this](value v) { similarity.parameters = {v.number<double>(0), v.number<double>(1)}; });
   }
 
   [[nodiscard]] cf::settings settings() const {
@@ -59,7 +72,8 @@ class build_flags {
 double operations(double ratings, double users) { return 20 * ratings * ratings / users; }
 
 template <class Make>
-void make_model(const device_options& device, double operations, const std::string& path, bool quiet, const Make& make) {
+void make_model(const device_options& device, double operations, const std::string& path, bool quiet,
+                const Make& make) {
   cf::model model;
   {
     progress_line line{"building", quiet};
@@ -67,12 +81,14 @@ void make_model(const device_options& device, double operations, const std::stri
   }
   cf::save(model, output_path(path));
   if (quiet || path == "-") return;
-  print(model.users().size(), " users, ", model.items().size(), " items, ", model.ratings().values.size(), " ratings, ", model.neighbours().entries().size(), " neighbours\n");
+  print(model.users().size(), " users, ", model.items().size(), " items, ", model.ratings().values.size(),
+        " ratings, ", model.neighbours().entries().size(), " neighbours\n");
 }
 
 std::vector<std::string> known_ids(const std::string& path, const io::id_table& known) {
   std::vector<std::string> ids;
-  for (const int number : path.empty() ? std::vector<int>{} : read_known_ids(path, known)) ids.emplace_back(known[number]);
+  for (const int number : path.empty() ? std::vector<int>{} : read_known_ids(path, known))
+    ids.emplace_back(known[number]);
   return ids;
 }
 
@@ -87,8 +103,10 @@ void cf_build(arguments& args) {
   const cf::settings chosen = flags.settings();
   check_writable(output_path(files[1]));
   const io::rating_list ratings = input.read(files[0], chosen);
-  make_model(input.device, operations(static_cast<double>(ratings.ratings.size()), ratings.users.size()), files[1], quiet,
-             [&](const auto& exec, const cf::build_options& options) { return cf::build(exec, ratings, flags.similarity, chosen, options); });
+  make_model(input.device, operations(static_cast<double>(ratings.ratings.size()), ratings.users.size()),
+             files[1], quiet, [&](const auto& exec, const cf::build_options& options) {
+               return cf::build(exec, ratings, flags.similarity, chosen, options);
+             });
 }
 
 void cf_update(arguments& args) {
@@ -106,17 +124,22 @@ void cf_update(arguments& args) {
   require(removes || files.size() == 2, "there is nothing to change: give RATINGS, or something to remove");
   const io::detail::file_lock only_writer{files.back()};
   const cf::model old = cf::load(files.back());
-  const cf::changes changed{files.size() == 2 ? input.read(files[0], old.settings(), removes) : io::rating_list{},
-                            pairs.empty() ? io::rating_list{} : input.read(pairs, io::rating_values::ignored, true), known_ids(users, old.users()), known_ids(items, old.items())};
+  const cf::changes changed{
+      files.size() == 2 ? input.read(files[0], old.settings(), removes) : io::rating_list{},
+      pairs.empty() ? io::rating_list{} : input.read(pairs, io::rating_values::ignored, true),
+      known_ids(users, old.users()), known_ids(items, old.items())};
   const auto ratings = static_cast<double>(old.ratings().values.size() + changed.ratings.ratings.size());
-  make_model(input.device, operations(ratings, old.users().size() + changed.ratings.users.size()), files.back(), quiet,
-             [&](const auto& exec, const cf::build_options& options) { return cf::update(exec, old, changed, options); });
+  make_model(input.device, operations(ratings, old.users().size() + changed.ratings.users.size()),
+             files.back(), quiet, [&](const auto& exec, const cf::build_options& options) {
+               return cf::update(exec, old, changed, options);
+             });
 }
 
 void cf_split(arguments& args) {
   double share = 0.2;
   std::uint64_t seed = 1;
-  args.option("--test-share X", "of each user's items (default 0.2)", [&](value v) { share = v.number<double>(); });
+  args.option("--test-share X", "of each user's items (default 0.2)",
+              [&](value v) { share = v.number<double>(); });
   args.option("--seed N", "(default 1)", [&](value v) { seed = v.number<std::uint64_t>(); });
   const id_writer write_id{args};
   const rating_files input{args};

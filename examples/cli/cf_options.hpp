@@ -14,25 +14,32 @@ class rating_files {
  public:
   explicit rating_files(arguments& args) : device(args) {
     using value = const option_value&;
-    args.option("--columns A,B,...", "what a ratings file's fields hold, such as item,user,rating", [this](value v) { options_.columns = v.list(); });
-    args.option("--header yes|no", "whether it has a header", [this](value v) { options_.header = v.choice({"no", "yes"}) == 1; });
+    args.option("--columns A,B,...", "what a ratings file's fields hold, such as item,user,rating",
+                [this](value v) { options_.columns = v.list(); });
+    args.option("--header yes|no", "whether it has a header",
+                [this](value v) { options_.header = v.choice({"no", "yes"}) == 1; });
     args.option("--delimiter C", "the character between its fields, or tab, space or ::", [this](value v) {
       options_.delimiter = v.text().size() == 1 ? v.text()[0] : "\t :"[v.choice({"tab", "space", "::"})];
     });
-    args.option("--decimal-mark C", ". or ,", [this](value v) { options_.decimal_mark = ".,"[v.choice({".", ","})]; });
+    args.option("--decimal-mark C", ". or ,",
+                [this](value v) { options_.decimal_mark = ".,"[v.choice({".", ","})]; });
   }
 
-  [[nodiscard]] io::rating_list read(const std::string& path, io::rating_values values, bool may_be_empty = false) const {
+  [[nodiscard]] io::rating_list read(const std::string& path, io::rating_values values,
+                                     bool may_be_empty = false) const {
     io::rating_options options = options_;
     options.values = values;
     options.threads = device.threads();
     io::rating_list list = io::read_ratings(input_path(path), options);
-    require(may_be_empty || !list.ratings.empty(), path, ": the file is empty: it has no ", values == io::rating_values::ignored ? "pairs" : "ratings");
+    require(may_be_empty || !list.ratings.empty(), path, ": the file is empty: it has no ",
+            values == io::rating_values::ignored ? "pairs" : "ratings");
     return list;
   }
 
-  [[nodiscard]] io::rating_list read(const std::string& path, const cf::settings& chosen, bool may_be_empty = false) const {
-    return read(path, chosen.implicit ? io::rating_values::optional : io::rating_values::required, may_be_empty);
+  [[nodiscard]] io::rating_list read(const std::string& path, const cf::settings& chosen,
+                                     bool may_be_empty = false) const {
+    return read(path, chosen.implicit ? io::rating_values::optional : io::rating_values::required,
+                may_be_empty);
   }
 
   device_options device;
@@ -41,7 +48,8 @@ class rating_files {
   io::rating_options options_;
 };
 
-/// The ids of a file with one a line that are in `known`. A line may also be a CSV record that starts with one.
+/// The ids of a file with one a line that are in `known`. A line may also be a CSV record that starts with
+/// one.
 inline std::vector<int> read_known_ids(const std::string& path, const io::id_table& known) {
   io::detail::text_input input{input_path(path)};
   std::vector<int> numbers;
@@ -64,11 +72,14 @@ inline std::vector<int> read_known_ids(const std::string& path, const io::id_tab
 class id_writer {
  public:
   explicit id_writer(arguments& args) {
-    args.option("--spreadsheet", "put ' before an id that a spreadsheet would run as a formula", [this](const option_value&) { escapes_ = true; });
+    args.option("--spreadsheet", "put ' before an id that a spreadsheet would run as a formula",
+                [this](const option_value&) { escapes_ = true; });
   }
 
   void operator()(std::string& line, std::string_view id) const {
-    const bool is_formula = escapes_ && std::string_view{"=+-@\t\r"}.find(id.substr(0, 1)) != std::string_view::npos && !io::detail::to_number<double>(id);
+    const bool is_formula = escapes_ &&
+                            std::string_view{"=+-@\t\r"}.find(id.substr(0, 1)) != std::string_view::npos &&
+                            !io::detail::to_number<double>(id);
     is_formula ? append_field(line, concat('\'', id)) : append_field(line, id);
   }
 

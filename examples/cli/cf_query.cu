@@ -12,7 +12,8 @@ using value = const option_value&;
 constexpr double operations_a_pair = 4000;
 
 double operations_a_list(const cf::model& model) {
-  return static_cast<double>(model.neighbours().entries().size()) * (model.settings().ranking == cf::ranking::sum ? 1 : 30);
+  return static_cast<double>(model.neighbours().entries().size()) *
+         (model.settings().ranking == cf::ranking::sum ? 1 : 30);
 }
 
 /// What cf-recommend and cf-similar share: whose lists are wanted, and what may be in them.
@@ -23,7 +24,8 @@ class list_flags {
       top_ = v.number<int>();
       if (top_ < 1) v.refuse("a positive integer");
     });
-    args.option(concat("--", subject, " ID"), "whose list to write; may be repeated (default: all)", [this](value v) { ids.push_back(v.text()); });
+    args.option(concat("--", subject, " ID"), "whose list to write; may be repeated (default: all)",
+                [this](value v) { ids.push_back(v.text()); });
     args.option("--allow FILE", "list only these items, one a line", [this](value v) { allow_ = v.text(); });
     args.option("--deny FILE", "never list these items", [this](value v) { deny_ = v.text(); });
   }
@@ -41,7 +43,8 @@ class list_flags {
     std::iota(found.begin(), found.end(), 0);
     for (const std::string& id : ids) {
       found.push_back(known.find(id));
-      if (found.back() < 0) warn(subject_, " ", io::detail::in_quotes(id), " is not in the model, and so ", otherwise);
+      if (found.back() < 0)
+        warn(subject_, " ", io::detail::in_quotes(id), " is not in the model, and so ", otherwise);
     }
     return found;
   }
@@ -58,8 +61,9 @@ class list_flags {
 /// Calls `find(first, count)` for batches of the lists, so that they are never all in memory, and writes each
 /// entry as `owner(text, list)`, its rank, item and score, and `more(text, lists, list in the batch, rank)`.
 template <class Find, class Owner, class More>
-void write_lists(detail::thread_pool& threads, io::output_file& output, const cf::model& model, const id_writer& write_id, index_t count, int top,
-                 const Find& find, const Owner& owner, const More& more) {
+void write_lists(detail::thread_pool& threads, io::output_file& output, const cf::model& model,
+                 const id_writer& write_id, index_t count, int top, const Find& find, const Owner& owner,
+                 const More& more) {
   progress_line line{"listing", false};
   const index_t step = 1 + (1 << 21) / detail::lesser(top, model.items().size());
   for (index_t first = 0; first < count; first += step) {
@@ -79,12 +83,15 @@ void write_lists(detail::thread_pool& threads, io::output_file& output, const cf
   output.commit();
 }
 
-std::vector<int> slice(const std::vector<int>& all, index_t first, index_t count) { return {all.begin() + first, all.begin() + first + count}; }
+std::vector<int> slice(const std::vector<int>& all, index_t first, index_t count) {
+  return {all.begin() + first, all.begin() + first + count};
+}
 
 csr_matrix<float> rows_of(const csr_matrix<float>& all, const std::vector<int>& rows) {
   csr_matrix<float> chosen;
   for (const int row : rows) {
-    for (index_t i = row < 0 ? 0 : all.offsets[row]; row >= 0 && i < all.offsets[row + 1]; ++i) chosen.push(all.indices[i], all.values[i]);
+    for (index_t i = row < 0 ? 0 : all.offsets[row]; row >= 0 && i < all.offsets[row + 1]; ++i)
+      chosen.push(all.indices[i], all.values[i]);
     chosen.end_row();
   }
   return chosen;
@@ -120,7 +127,8 @@ void cf_recommend(arguments& args) {
   const list_flags flags{args, "user"};
   std::string history_path;
   int reasons = 0;
-  args.option("--history RATINGS", "recommend to this file's users, from its ratings alone", [&](value v) { history_path = v.text(); });
+  args.option("--history RATINGS", "recommend to this file's users, from its ratings alone",
+              [&](value v) { history_path = v.text(); });
   args.option("--reasons N", "add columns for the rated items that count most", [&](value v) {
     reasons = v.number<int>();
     if (reasons < 0 || reasons > 1000) v.refuse("an integer from 0 to 1000");
@@ -131,7 +139,8 @@ void cf_recommend(arguments& args) {
   const cf::model model = cf::load(files[0]);
   cf::list_options options = flags.options(model);
   options.reasons = reasons;
-  const io::rating_list given = history_path.empty() ? io::rating_list{} : input.read(history_path, model.settings());
+  const io::rating_list given =
+      history_path.empty() ? io::rating_list{} : input.read(history_path, model.settings());
   const csr_matrix<float> histories = model.histories(given);
   const io::id_table& known = history_path.empty() ? model.users() : given.users;
   const std::vector<int> users = flags.numbers(known, "gets the most rated items");
@@ -145,13 +154,18 @@ void cf_recommend(arguments& args) {
     const cf::recommender engine{exec, model};
     const auto find = [&](index_t first, index_t count) {
       const std::vector<int> batch = slice(users, first, count);
-      return history_path.empty() ? engine.recommend(batch, options) : engine.recommend_from(rows_of(histories, batch), options);
+      return history_path.empty() ? engine.recommend(batch, options)
+                                  : engine.recommend_from(rows_of(histories, batch), options);
     };
-    const auto owner = [&](std::string& text, index_t list) { write_id(text, flags.ids.empty() ? known[users[list]] : flags.ids[list]); };
-    write_lists(threads, output, model, write_id, std::ssize(users), options.top, find, owner, [&](std::string& text, const cf::recommendations& lists, index_t list, index_t rank) {
-      for (const cf::scored_item& reason : lists.reasons(list, rank)) write_id(text += ',', model.items()[reason.item]);
-      text.append(reasons - lists.reasons(list, rank).size(), ',');
-    });
+    const auto owner = [&](std::string& text, index_t list) {
+      write_id(text, flags.ids.empty() ? known[users[list]] : flags.ids[list]);
+    };
+    write_lists(threads, output, model, write_id, std::ssize(users), options.top, find, owner,
+                [&](std::string& text, const cf::recommendations& lists, index_t list, index_t rank) {
+                  for (const cf::scored_item& reason : lists.reasons(list, rank))
+                    write_id(text += ',', model.items()[reason.item]);
+                  text.append(reasons - lists.reasons(list, rank).size(), ',');
+                });
   });
 }
 
@@ -168,28 +182,37 @@ void cf_similar(arguments& args) {
   detail::thread_pool threads{device.threads()};
   device.run(0, [&](const auto& exec) {
     const cf::recommender engine{exec, model};
-    write_lists(threads, output, model, write_id, std::ssize(items), options.top, [&](index_t first, index_t count) { return engine.similar(slice(items, first, count), options); },
-                [&](std::string& text, index_t list) { write_id(text, model.items()[items[list]]); }, [](const auto&... /*nothing more*/) {});
+    write_lists(
+        threads, output, model, write_id, std::ssize(items), options.top,
+        [&](index_t first, index_t count) { return engine.similar(slice(items, first, count), options); },
+        [&](std::string& text, index_t list) { write_id(text, model.items()[items[list]]); },
+        [](const auto&... /*nothing more*/) {});
   });
 }
 
 void cf_evaluate(arguments& args) {
   cf::evaluation_options options;
-  args.option("--top N", "the length of the lists (default 10)", [&](value v) { options.top = v.number<int>(); });
-  args.option("--relevant X", "the least relevant rating (default 4; implicit: above 0)", [&](value v) { options.relevant = v.number<double>(); });
+  args.option("--top N", "the length of the lists (default 10)",
+              [&](value v) { options.top = v.number<int>(); });
+  args.option("--relevant X", "the least relevant rating (default 4; implicit: above 0)",
+              [&](value v) { options.relevant = v.number<double>(); });
   const rating_files input{args};
   const std::vector<std::string> files = args.parse("TEST_RATINGS MODEL");
   const cf::model model = cf::load(files[1]);
   const io::rating_list test = input.read(files[0], model.settings());
   cf::evaluation scores;
-  input.device.run(operations_a_list(model) * test.users.size() + operations_a_pair * static_cast<double>(test.ratings.size()), [&](const auto& exec) {
-    progress_line line{"ranking", false};
-    options.progress = line.callback();
-    scores = cf::evaluate(cf::recommender{exec, model}, test, options);
-  });
+  input.device.run(operations_a_list(model) * test.users.size() +
+                       operations_a_pair * static_cast<double>(test.ratings.size()),
+                   [&](const auto& exec) {
+                     progress_line line{"ranking", false};
+                     options.progress = line.callback();
+                     scores = cf::evaluate(cf::recommender{exec, model}, test, options);
+                   });
   if (scores.ranked_users == 0) warn("no test rating is high enough to be relevant; --relevant sets the bar");
-  print("rmse ", brief(scores.rmse), "\nmae ", brief(scores.mae), "\ncoverage ", brief(scores.coverage), "\nprecision@", options.top, ' ', brief(scores.precision),
-        "\nrecall@", options.top, ' ', brief(scores.recall), "\nndcg@", options.top, ' ', brief(scores.ndcg), "\nranked_users ", scores.ranked_users, '\n');
+  print("rmse ", brief(scores.rmse), "\nmae ", brief(scores.mae), "\ncoverage ", brief(scores.coverage),
+        "\nprecision@", options.top, ' ', brief(scores.precision), "\nrecall@", options.top, ' ',
+        brief(scores.recall), "\nndcg@", options.top, ' ', brief(scores.ndcg), "\nranked_users ",
+        scores.ranked_users, '\n');
 }
 
 }  // namespace gpuml::cli

@@ -12,13 +12,14 @@ template <class Append>
 void write_lines(detail::thread_pool& threads, io::output_file& output, index_t count, const Append& append) {
   constexpr index_t per_task = 4096;
   for (index_t first = 0; first < count; first += 256 * per_task) {
-  std::vector<std::string> texts(detail::lesser<index_t>(256, detail::ceil_div(count - first, per_task)));
-  threads.run(std::ssize(texts), [&](index_t task) {
-    std::string text;
-    for (index_t i = first + task * per_task; i < detail::lesser(count, first + (task + 1) * per_task); ++i) append(text, i);
-    texts[task] = std::move(text);
-  });
-  for (const std::string& text : texts) output.write(text);
+    std::vector<std::string> texts(detail::lesser<index_t>(256, detail::ceil_div(count - first, per_task)));
+    threads.run(std::ssize(texts), [&](index_t task) {
+      std::string text;
+      for (index_t i = first + task * per_task; i < detail::lesser(count, first + (task + 1) * per_task); ++i)
+        append(text, i);
+      texts[task] = std::move(text);
+    });
+    for (const std::string& text : texts) output.write(text);
   }
 }
 

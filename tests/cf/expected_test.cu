@@ -11,12 +11,19 @@ namespace {
 struct expected_table {
   dense_matrix<double> cells;
 
-  explicit expected_table(const std::string& name) : cells(io::read_csv(data_file("ratings/expected/" + name + ".csv"), {.label = "none"}).x) {}
-  double operator()(index_t row, index_t column) const { return cells.values[row * cells.columns + (column + cells.columns) % cells.columns]; }
-  [[nodiscard]] std::string id(index_t row, index_t column) const { return detail::concat(static_cast<int>((*this)(row, column))); }
+  explicit expected_table(const std::string& name)
+      : cells(io::read_csv(data_file("ratings/expected/" + name + ".csv"), {.label = "none"}).x) {}
+  double operator()(index_t row, index_t column) const {
+    return cells.values[row * cells.columns + (column + cells.columns) % cells.columns];
+  }
+  [[nodiscard]] std::string id(index_t row, index_t column) const {
+    return detail::concat(static_cast<int>((*this)(row, column)));
+  }
 };
 
-io::rating_list movielens(const std::string& part) { return io::read_ratings(data_file("ratings/" + part + ".csv")); }
+io::rating_list movielens(const std::string& part) {
+  return io::read_ratings(data_file("ratings/" + part + ".csv"));
+}
 
 template <class Executor>
 cf::evaluation check_predictions(const cf::recommender<Executor>& engine, const std::string& name) {
@@ -32,7 +39,8 @@ cf::evaluation check_predictions(const cf::recommender<Executor>& engine, const 
 }
 
 TEMPLATE_TEST_CASE("cosine lists are scikit-learn's", "[cf]", cpu, gpu) {
-  const cf::model model = cf::build(make_executor<TestType>(), movielens("train"), cf::cosine{}, cf::settings::classic());
+  const cf::model model =
+      cf::build(make_executor<TestType>(), movielens("train"), cf::cosine{}, cf::settings::classic());
   const expected_table expected{"sklearn_cosine_top75"};
   for (index_t row = 0; row < expected.cells.rows; ++row) {
     const auto list = model.neighbours()[model.items().find(expected.id(row, 0))];
@@ -40,8 +48,10 @@ TEMPLATE_TEST_CASE("cosine lists are scikit-learn's", "[cf]", cpu, gpu) {
     CAPTURE(row);
     REQUIRE(rank < list.size());
     REQUIRE(std::abs(list[rank].score - expected(row, 3)) < 1e-6);
-    const auto place = std::ranges::find(list, model.items().find(expected.id(row, 2)), &cf::scored_item::item);
-    if (expected(row, 4) == 0) REQUIRE((place != list.end() && std::abs(place->score - expected(row, 3)) < 1e-6));
+    const auto place =
+        std::ranges::find(list, model.items().find(expected.id(row, 2)), &cf::scored_item::item);
+    if (expected(row, 4) == 0)
+      REQUIRE((place != list.end() && std::abs(place->score - expected(row, 3)) < 1e-6));
   }
 }
 
@@ -69,7 +79,8 @@ TEMPLATE_TEST_CASE("the defaults give the reference's predictions, lists and sco
 
 TEMPLATE_TEST_CASE("the classic preset gives the thesis's figures", "[cf]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const cf::recommender engine{exec, cf::build(exec, movielens("train"), cf::cosine{}, cf::settings::classic())};
+  const cf::recommender engine{exec,
+                               cf::build(exec, movielens("train"), cf::cosine{}, cf::settings::classic())};
   const cf::evaluation scores = check_predictions(engine, "ref_thesis_predictions");
   CAPTURE(scores.rmse, scores.coverage, scores.ndcg);
   CHECK(std::abs(scores.rmse - 0.93404) < 2e-3);
@@ -81,10 +92,16 @@ TEMPLATE_TEST_CASE("unlimited lists give Surprise's predictions", "[cf]", cpu, g
   const auto exec = make_executor<TestType>();
   const io::rating_list train = movielens("train");
   cf::settings chosen{.list_size = 0, .shrink = 0, .centring = cf::centring::none, .damping = 0};
-  const double basic = check_predictions(cf::recommender{exec, cf::build(exec, train, cf::corated_cosine{}, chosen)}, "surprise_knnbasic_cosine").rmse;
+  const double basic =
+      check_predictions(cf::recommender{exec, cf::build(exec, train, cf::corated_cosine{}, chosen)},
+                        "surprise_knnbasic_cosine")
+          .rmse;
   CHECK(std::abs(basic - 1.006310) < 1e-3);
   chosen.centring = cf::centring::item_mean;
-  const double centred = check_predictions(cf::recommender{exec, cf::build(exec, train, cf::pearson{}, chosen)}, "surprise_knnwithmeans_pearson").rmse;
+  const double centred =
+      check_predictions(cf::recommender{exec, cf::build(exec, train, cf::pearson{}, chosen)},
+                        "surprise_knnwithmeans_pearson")
+          .rmse;
   CHECK(std::abs(centred - 0.914305) < 1e-3);
 }
 

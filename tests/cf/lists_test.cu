@@ -9,18 +9,25 @@
 namespace gpuml::testing {
 namespace {
 
-csr_matrix<float> matrix_of(const io::rating_list& list) { return cf::build(cpu{}, list, cf::cosine{}, {.list_size = 1}).ratings(); }
+csr_matrix<float> matrix_of(const io::rating_list& list) {
+  return cf::build(cpu{}, list, cf::cosine{}, {.list_size = 1}).ratings();
+}
 
 template <class Executor>
-void check_lists(const Executor& exec, const csr_matrix<float>& ratings, cf::similarity_kind kind, const cf::settings& chosen, int samples) {
+void check_lists(const Executor& exec, const csr_matrix<float>& ratings, cf::similarity_kind kind,
+                 const cf::settings& chosen, int samples) {
   const cf::item_lists lists = cf::neighbours(exec, ratings, cf::any_similarity{kind}, chosen);
   REQUIRE(lists.size() == ratings.columns);
   const plain_similarity plain{ratings, kind};
   for (int i = 0; i < samples; ++i) {
-    const int item = i % 2 == 0 ? ratings.indices[i * 31 % ratings.indices.size()] : static_cast<int>((ratings.columns - 1) * i / (samples - 1));
+    const int item = i % 2 == 0 ? ratings.indices[i * 31 % ratings.indices.size()]
+                                : static_cast<int>((ratings.columns - 1) * i / (samples - 1));
     CAPTURE(kind, item, chosen.list_size, ratings.columns);
-    REQUIRE(is_best_of(lists[item], plain.of(item, chosen), chosen.list_size > 0 ? chosen.list_size : ratings.columns, 1e-5));
-    const auto out_of_order = [](const cf::scored_item& a, const cf::scored_item& b) { return a.score == b.score && a.item > b.item; };
+    REQUIRE(is_best_of(lists[item], plain.of(item, chosen),
+                       chosen.list_size > 0 ? chosen.list_size : ratings.columns, 1e-5));
+    const auto out_of_order = [](const cf::scored_item& a, const cf::scored_item& b) {
+      return a.score == b.score && a.item > b.item;
+    };
     REQUIRE(std::ranges::adjacent_find(lists[item], out_of_order) == lists[item].end());
   }
 }
@@ -32,7 +39,8 @@ TEMPLATE_TEST_CASE("every similarity follows its formula", "[cf][sanitize]", cpu
   const csr_matrix<float> ratings = matrix_of(random_ratings(301, 131, 5'000, values));
   for (int kind = 0; kind < static_cast<int>(cf::similarity_kind::custom); ++kind) {
     check_lists(exec, ratings, static_cast<cf::similarity_kind>(kind), {.list_size = 7, .shrink = 0}, 40);
-    check_lists(exec, ratings, static_cast<cf::similarity_kind>(kind), {.list_size = 0, .shrink = 3, .min_support = 2}, 40);
+    check_lists(exec, ratings, static_cast<cf::similarity_kind>(kind),
+                {.list_size = 0, .shrink = 3, .min_support = 2}, 40);
   }
 }
 
@@ -44,7 +52,8 @@ TEMPLATE_TEST_CASE("wide catalogues and long lists are right", "[cf]", cpu, gpu)
   check_lists(exec, wide, cf::similarity_kind::bm25, {.list_size = 3, .shrink = 0}, 30);
   check_lists(exec, wide, cf::similarity_kind::pearson, {}, 30);
   const csr_matrix<float> deep = matrix_of(random_ratings(300, 4'999, 30'000));
-  for (const int size : {1, 512, 513, 0}) check_lists(exec, deep, cf::similarity_kind::jaccard, {.list_size = size}, 30);
+  for (const int size : {1, 512, 513, 0})
+    check_lists(exec, deep, cf::similarity_kind::jaccard, {.list_size = size}, 30);
 }
 
 TEMPLATE_TEST_CASE("lists are identical on any executor, budget and thread count", "[cf]", cpu, gpu) {
@@ -76,7 +85,8 @@ TEMPLATE_TEST_CASE("a million items take memory that follows the ratings", "[cf]
   const auto exec = make_executor<TestType>(0, 2);
   csr_matrix<float> ratings;
   for (index_t user = 0; user < 500'000; ++user) {
-    for (index_t item = 2 * user; item < 2 * user + 3; ++item) ratings.push(item, static_cast<float>(1 + item % 5));
+    for (index_t item = 2 * user; item < 2 * user + 3; ++item)
+      ratings.push(item, static_cast<float>(1 + item % 5));
     ratings.end_row();
   }
   check_lists(exec, ratings, cf::similarity_kind::cosine, {}, 6);
@@ -94,7 +104,9 @@ TEST_CASE("the MovieLens 25M shape gives the same lists in a gigabyte, and in fa
 TEMPLATE_TEST_CASE("bad ratings and settings are refused, and a build can be cancelled", "[cf]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   csr_matrix<double> ratings{2, 2, {0, 2, 3}, {0, 1, 1}, {1, 2, 3}};
-  CHECK_THROWS_AS(cf::neighbours(exec, ratings, cf::cosine{}, {}, {.progress = [](const progress&) { return false; }}), cancelled);
+  CHECK_THROWS_AS(
+      cf::neighbours(exec, ratings, cf::cosine{}, {}, {.progress = [](const progress&) { return false; }}),
+      cancelled);
   CHECK_FAILS(cf::neighbours(exec, ratings, cf::cosine{}, {.shrink = -1}), invalid_argument, "shrink");
   CHECK_FAILS(cf::neighbours(exec, ratings, cf::bm25{.b = 2}), invalid_argument, "bm25");
   CHECK_FAILS(cf::neighbours(exec, to_dense(ratings)), invalid_argument, "CSR");

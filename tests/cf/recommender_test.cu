@@ -16,8 +16,11 @@ std::string bytes_of(const cf::model& model) {
 
 TEMPLATE_TEST_CASE("lists are the best unseen items that the filters leave", "[cf][sanitize]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const auto [items, count, values] = GENERATE(std::tuple{701, 9'000, scale::half_stars}, std::tuple{9, 400, scale::signed_reals}, std::tuple{400'003, 120'000, scale::signed_reals});
-  const cf::model model = cf::build(exec, random_ratings(count / 6, items, count, values), cf::cosine{}, {.list_size = 5});
+  const auto [items, count, values] =
+      GENERATE(std::tuple{701, 9'000, scale::half_stars}, std::tuple{9, 400, scale::signed_reals},
+               std::tuple{400'003, 120'000, scale::signed_reals});
+  const cf::model model =
+      cf::build(exec, random_ratings(count / 6, items, count, values), cf::cosine{}, {.list_size = 5});
   const cf::recommender engine{exec, model};
   std::vector<int> users;
   for (int i = 0; i < 12; ++i) users.push_back((model.users().size() - 1) * i / 11);
@@ -31,14 +34,17 @@ TEMPLATE_TEST_CASE("lists are the best unseen items that the filters leave", "[c
     item_scores scores = plain_ranking(model, users[i]);
     CHECK(plain[i].size() == std::min<std::size_t>(10, scores.size()));
     CHECK(is_best_of(plain[i], scores, 10, 1e-5));
-    std::erase_if(scores, [](const auto& each) { return each.first % 2 == 1 || each.first == 0 || each.first == 4; });
+    std::erase_if(scores,
+                  [](const auto& each) { return each.first % 2 == 1 || each.first == 0 || each.first == 4; });
     CHECK(few[i].size() == std::min<std::size_t>(600, scores.size()));
     CHECK(is_best_of(few[i], scores, 600, 1e-5));
-    CHECK(std::ranges::all_of(few[i], [&](const cf::scored_item& each) { return scores.contains(each.item); }));
+    CHECK(
+        std::ranges::all_of(few[i], [&](const cf::scored_item& each) { return scores.contains(each.item); }));
   }
 }
 
-TEMPLATE_TEST_CASE("reasons add up to the score, and a history gives its user's list", "[cf][sanitize]", cpu, gpu) {
+TEMPLATE_TEST_CASE("reasons add up to the score, and a history gives its user's list", "[cf][sanitize]", cpu,
+                   gpu) {
   const auto exec = make_executor<TestType>();
   io::rating_list list = random_ratings(90, 203, 3'000);
   const cf::model model = cf::build(exec, list);
@@ -55,7 +61,8 @@ TEMPLATE_TEST_CASE("reasons add up to the score, and a history gives its user's 
   }
   list.add(std::string{list.users[0]}, "not in the model", 5);
   const cf::recommendations given = engine.recommend_from(model.histories(list), {.top = 3});
-  for (int user = 0; user < list.users.size(); ++user) REQUIRE(std::ranges::equal(given[user], lists[model.users().find(list.users[user])]));
+  for (int user = 0; user < list.users.size(); ++user)
+    REQUIRE(std::ranges::equal(given[user], lists[model.users().find(list.users[user])]));
 
   const auto all = model.neighbours()[5];
   const cf::item_lists similar = engine.similar({5, -1}, {.top = 40, .deny = {all[0].item}});
@@ -81,23 +88,33 @@ TEMPLATE_TEST_CASE("an update equals a fresh build", "[cf]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const cf::settings chosen{.list_size = 9, .implicit = GENERATE(false, true)};
   const io::rating_list before = random_ratings(400, 300, 20'000);
-  const cf::changes changed{random_ratings(470, 390, 2'000, scale::half_stars, 2), random_ratings(400, 310, 3'000, scale::half_stars, 3), {"0", "17", "nobody"}, {"0", "299", "nothing"}};
+  const cf::changes changed{random_ratings(470, 390, 2'000, scale::half_stars, 2),
+                            random_ratings(400, 310, 3'000, scale::half_stars, 3),
+                            {"0", "17", "nobody"},
+                            {"0", "299", "nothing"}};
   std::set<std::pair<std::string_view, std::string_view>> removed;
-  for (const io::rating& each : changed.removed_pairs.ratings) removed.emplace(changed.removed_pairs.users[each.user], changed.removed_pairs.items[each.item]);
+  for (const io::rating& each : changed.removed_pairs.ratings)
+    removed.emplace(changed.removed_pairs.users[each.user], changed.removed_pairs.items[each.item]);
   io::rating_list after;
   for (const io::rating& each : before.ratings) {
     const std::string_view user = before.users[each.user];
     const std::string_view item = before.items[each.item];
-    if (!removed.contains({user, item}) && std::ranges::count(changed.removed_users, user) + std::ranges::count(changed.removed_items, item) == 0) after.add(user, item, each.value);
+    if (!removed.contains({user, item}) &&
+        std::ranges::count(changed.removed_users, user) + std::ranges::count(changed.removed_items, item) ==
+            0)
+      after.add(user, item, each.value);
   }
-  for (const io::rating& each : changed.ratings.ratings) after.add(changed.ratings.users[each.user], changed.ratings.items[each.item], each.value);
+  for (const io::rating& each : changed.ratings.ratings)
+    after.add(changed.ratings.users[each.user], changed.ratings.items[each.item], each.value);
   const cf::model updated = cf::update(exec, cf::build(exec, before, cf::pearson{}, chosen), changed);
   CHECK((bytes_of(updated) == bytes_of(cf::build(cpu{{.threads = 1}}, after, cf::pearson{}, chosen))));
 }
 
 TEST_CASE("a split holds out each user's share, by its seed", "[cf]") {
   io::rating_list all = random_ratings(50, 400, 5'000);
-  const auto matrix_of = [](const io::rating_list& list) { return cf::build(cpu{}, list, cf::jaccard{}, {.implicit = true}).ratings(); };
+  const auto matrix_of = [](const io::rating_list& list) {
+    return cf::build(cpu{}, list, cf::jaccard{}, {.implicit = true}).ratings();
+  };
   const auto [train, test] = cf::split(all, 0.2, 7);
   CHECK(train.ratings.size() + test.ratings.size() == all.ratings.size());
   const csr_matrix<float> whole = matrix_of(all);
@@ -113,7 +130,8 @@ TEST_CASE("a split holds out each user's share, by its seed", "[cf]") {
 
 TEST_CASE("a model survives its file, and a damaged file is refused or safe", "[cf]") {
   const scratch_folder folder;
-  const std::string whole = bytes_of(cf::build(cpu{}, random_ratings(5, 6, 20), cf::bm25{2, 0.5}, cf::settings::classic()));
+  const std::string whole =
+      bytes_of(cf::build(cpu{}, random_ratings(5, 6, 20), cf::bm25{2, 0.5}, cf::settings::classic()));
   CHECK((bytes_of(cf::load(folder.file(whole))) == whole));
   for (std::size_t i = 0; i < whole.size(); ++i) {
     REQUIRE_THROWS_AS(cf::load(folder.file(whole.substr(0, i))), parse_error);
@@ -126,7 +144,8 @@ TEST_CASE("a model survives its file, and a damaged file is refused or safe", "[
     std::memcpy(&altered[altered.size() - 8], &mended, 8);
     try {
       const cf::model model = cf::load(folder.file(altered));
-      CHECK(cf::recommender{cpu{{.threads = 1}}, model}.recommend_all({.reasons = 2}).size() == model.users().size());
+      CHECK(cf::recommender{cpu{{.threads = 1}}, model}.recommend_all({.reasons = 2}).size() ==
+            model.users().size());
     } catch (const parse_error&) {
       continue;
     }

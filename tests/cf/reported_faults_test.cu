@@ -26,13 +26,15 @@ constexpr cf::settings unshrunk{.shrink = 0};
 TEMPLATE_TEST_CASE("the last of a repeated rating wins, or with implicit they add up", "[cf]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   CHECK(cf::build(exec, parsed("a,x,2 a,x,5 a,y,4")).ratings().values == std::vector<float>{5, 4});
-  CHECK(cf::build(exec, parsed("a,x,2 a,y,4 a,x,5"), cf::cosine{}, {.implicit = true}).ratings().values == std::vector<float>{7, 4});
+  CHECK(cf::build(exec, parsed("a,x,2 a,y,4 a,x,5"), cf::cosine{}, {.implicit = true}).ratings().values ==
+        std::vector<float>{7, 4});
 }
 
 TEMPLATE_TEST_CASE("zero and negative ratings are ratings", "[cf]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   for (int kind = 0; kind < 12; ++kind) {
-    const cf::model model = cf::build(exec, parsed(concat("a,x,", kind % 2 * -2, " a,y,3 b,y,4")), cf::any_similarity{static_cast<cf::similarity_kind>(kind / 2)});
+    const cf::model model = cf::build(exec, parsed(concat("a,x,", kind % 2 * -2, " a,y,3 b,y,4")),
+                                      cf::any_similarity{static_cast<cf::similarity_kind>(kind / 2)});
     const cf::recommender engine{exec, model};
     CHECK(engine.recommend({0})[0].empty());
     CHECK(ids_of(model, engine.recommend({1})[0]) == ids{"x"});
@@ -43,7 +45,11 @@ TEMPLATE_TEST_CASE("zero and negative ratings are ratings", "[cf]", cpu, gpu) {
 TEMPLATE_TEST_CASE("Pearson is 0 where one side is a constant fraction", "[cf]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   for (const char* more : {"", " d,z,-10 e,x,3.3"}) {
-    CHECK(cf::build(exec, parsed(concat("a,x,-9.95 b,x,-9.95 c,x,-9.95 a,y,1 b,y,2 c,y,3", more)), cf::pearson{}, unshrunk).neighbours().entries().empty());
+    CHECK(cf::build(exec, parsed(concat("a,x,-9.95 b,x,-9.95 c,x,-9.95 a,y,1 b,y,2 c,y,3", more)),
+                    cf::pearson{}, unshrunk)
+              .neighbours()
+              .entries()
+              .empty());
   }
 }
 
@@ -79,10 +85,12 @@ TEMPLATE_TEST_CASE("seen items and filters apply before the cut", "[cf]", cpu, g
   CHECK(lists[1].empty());
 
   std::string text;
-  for (int item = 0; item < 30; ++item) text += concat("b,", item, ",4 ", item < 10 ? concat("a,", item, ",5 ") : "");
+  for (int item = 0; item < 30; ++item)
+    text += concat("b,", item, ",4 ", item < 10 ? concat("a,", item, ",5 ") : "");
   const cf::model model = cf::build(exec, parsed(text));
   const cf::recommender engine{exec, model};
-  CHECK(ids_of(model, engine.recommend({0})[0]) == ids{"10", "11", "12", "13", "14", "15", "16", "17", "18", "19"});
+  CHECK(ids_of(model, engine.recommend({0})[0]) ==
+        ids{"10", "11", "12", "13", "14", "15", "16", "17", "18", "19"});
   CHECK(engine.recommend({0}, {.top = 5, .deny = {27, 28, 29}})[0].size() == 5);
   CHECK(ids_of(model, engine.recommend({0}, {.allow = std::vector{3, 25}})[0]) == ids{"25"});
   CHECK(engine.recommend({0}, {.allow = std::vector<int>{}})[0].empty());
@@ -90,9 +98,11 @@ TEMPLATE_TEST_CASE("seen items and filters apply before the cut", "[cf]", cpu, g
 
 TEMPLATE_TEST_CASE("twins list each other, and long ids stay distinct and in order", "[cf]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const ids ordered{"-10", "-2", "007", "7", "7.5", "10", "9148955329465708066", "9148955329465708067", "B081TJ8YS3", "a"};
+  const ids ordered{"-10",        "-2", "007", "7", "7.5", "10", "9148955329465708066", "9148955329465708067",
+                    "B081TJ8YS3", "a"};
   std::string text;
-  for (std::size_t i = 0; i < ordered.size(); ++i) text += "9000000000000000000," + ordered[i * 7 % ordered.size()] + ",4 ";
+  for (std::size_t i = 0; i < ordered.size(); ++i)
+    text += "9000000000000000000," + ordered[i * 7 % ordered.size()] + ",4 ";
   const cf::model model = cf::build(exec, parsed(text));
   CHECK(ids_of(model, model.neighbours()[0]) == ids{ordered.begin() + 1, ordered.end()});
   CHECK(ids_of(model, model.neighbours()[9]) == ids{ordered.begin(), ordered.end() - 1});
@@ -113,9 +123,11 @@ TEMPLATE_TEST_CASE("the count of neighbours applies after keeping the rated ones
   cf::settings chosen = cf::settings::classic();
   chosen.list_size = 2;
   chosen.neighbours = 1;
-  const cf::model model = cf::build(exec, parsed("a,x,5 a,y,5 a,z,1 b,z,2 c,y,3 c,z,4 c,x,3"), cf::cosine{}, chosen);
+  const cf::model model =
+      cf::build(exec, parsed("a,x,5 a,y,5 a,z,1 b,z,2 c,y,3 c,z,4 c,x,3"), cf::cosine{}, chosen);
   REQUIRE(ids_of(model, model.neighbours()[0]) == ids{"y", "z"});
-  CHECK(cf::recommender{exec, model}.predict(std::vector<cf::pair>{{1, 0}, {2, 0}}) == std::vector<double>{2, 3});
+  CHECK(cf::recommender{exec, model}.predict(std::vector<cf::pair>{{1, 0}, {2, 0}}) ==
+        std::vector<double>{2, 3});
 }
 
 }  // namespace

@@ -6,29 +6,37 @@
 using namespace gpuml::testing;
 using Catch::Matchers::ContainsSubstring;
 
-TEMPLATE_TEST_CASE("the cf commands give the reference's answers on MovieLens", "[cli][cf-cli]", gpuml::cpu, gpuml::gpu) {
+TEMPLATE_TEST_CASE("the cf commands give the reference's answers on MovieLens", "[cli][cf-cli]", gpuml::cpu,
+                   gpuml::gpu) {
   const shell run;
   const std::string device = device_flag<TestType>();
   const std::string train = data_word("ratings/train.csv");
   const std::string test = data_word("ratings/test.csv");
-  CHECK(run.output("gpuml cf-build", device, train, " model").starts_with("610 users, 8955 items, 80896 ratings"));
+  CHECK(run.output("gpuml cf-build", device, train, " model")
+            .starts_with("610 users, 8955 items, 80896 ratings"));
   const std::string scores = run.output("gpuml cf-evaluate", device, test, " model");
   CHECK_THAT(scores, ContainsSubstring("rmse 0.8424") && ContainsSubstring("\nndcg@10 0.2791"));
-  run.output("gpuml cf-recommend", device, "model lists && cut -d, -f1-3 lists > ours && cut -d, -f1-3 ", data_word("ratings/expected/ref_default_top10.csv"), " | cmp - ours");
-  CHECK(run.output("gpuml cf-predict", device, test, " model - | head -2").starts_with("user,item,prediction,status\n1,"));
+  run.output("gpuml cf-recommend", device, "model lists && cut -d, -f1-3 lists > ours && cut -d, -f1-3 ",
+             data_word("ratings/expected/ref_default_top10.csv"), " | cmp - ours");
+  CHECK(run.output("gpuml cf-predict", device, test, " model - | head -2")
+            .starts_with("user,item,prediction,status\n1,"));
 
   run.output("head -n 50001 ", train, " > first && tail -n +50002 ", train, " > rest");
-  run.output("gpuml cf-build --memory-budget 400K", device, "first grown && gpuml cf-update", device, "rest grown");
+  run.output("gpuml cf-build --memory-budget 400K", device, "first grown && gpuml cf-update", device,
+             "rest grown");
   CHECK(run.same("model", "grown"));
   run.output("gpuml cf-build --list-size 75 --preset classic", device, train, " classic");
-  CHECK(std::abs(numbers_in(run.output("gpuml cf-evaluate", device, test, " classic")).at(0) - 0.934) < 0.002);
+  CHECK(std::abs(numbers_in(run.output("gpuml cf-evaluate", device, test, " classic")).at(0) - 0.934) <
+        0.002);
 }
 
 TEST_CASE("the cf commands filter, explain and keep ids as written", "[cli][cf-cli]") {
   const shell run;
   run.file("007,x,5\n007,\"a,b\",4\n7,x,4\n7,=SUM(1),5\nc,x,1\nc,z,2\n", "ratings");
   run.output("gpuml cf-build --shrink 0 --similarity jaccard ratings model");
-  const auto items = [&](const std::string& flags) { return run.output("gpuml cf-recommend ", flags, " model - | sed -E '1d; s/,[0-9.]+($|,)/\\1/g'"); };
+  const auto items = [&](const std::string& flags) {
+    return run.output("gpuml cf-recommend ", flags, " model - | sed -E '1d; s/,[0-9.]+($|,)/\\1/g'");
+  };
   CHECK(items("--user 007") == "007,=SUM(1)\n007,z\n");
   CHECK(items("--user 007 --top 1 --spreadsheet --reasons 2") == "007,'=SUM(1),x,\n");
   run.file("\xef\xbb\xbfitem\r\n\"a,b\"\r\nz\r\n", "some");
@@ -36,14 +44,18 @@ TEST_CASE("the cf commands filter, explain and keep ids as written", "[cli][cf-c
   CHECK(items("--user nobody --deny some") == "nobody,x\nnobody,=SUM(1)\n");
   run.file("new,z,5\n", "history");
   CHECK(items("--history history --top 1") == "new,x\n");
-  CHECK(run.output("gpuml cf-similar --item z model -") == "item,rank,neighbour,similarity\nz,1,x,0.33333334\n");
+  CHECK(run.output("gpuml cf-similar --item z model -") ==
+        "item,rank,neighbour,similarity\nz,1,x,0.33333334\n");
   run.file("07,x\n7,z\n", "pairs");
-  CHECK(run.output("gpuml cf-predict pairs model - | cut -d, -f1,2,4") == "user,item,status\n07,x,unknown_user\n7,z,ok\n");
+  CHECK(run.output("gpuml cf-predict pairs model - | cut -d, -f1,2,4") ==
+        "user,item,status\n07,x,unknown_user\n7,z,ok\n");
 
   run.file("c,z\n", "gone");
-  CHECK(run.output("echo 007 | gpuml cf-update --remove gone --remove-users - /dev/null model").starts_with("2 users, 2 items, 3 ratings"));
+  CHECK(run.output("echo 007 | gpuml cf-update --remove gone --remove-users - /dev/null model")
+            .starts_with("2 users, 2 items, 3 ratings"));
   CHECK(run.output("gpuml cf-split --test-share 0.5 ratings train test && cat train test | wc -l") == "8\n");
-  CHECK(run.output("printf 'a x\\na x\\na y\\n' | gpuml cf-build --implicit - clicks").starts_with("1 users, 2 items, 2 ratings"));
+  CHECK(run.output("printf 'a x\\na x\\na y\\n' | gpuml cf-build --implicit - clicks")
+            .starts_with("1 users, 2 items, 2 ratings"));
 }
 
 TEST_CASE("a failed update leaves the old model whole, and updates at once lose nothing", "[cli][cf-cli]") {
@@ -62,5 +74,7 @@ TEST_CASE("a failed update leaves the old model whole, and updates at once lose 
 TEST_CASE("the recommender examples give their results", "[cli][cf-cli]") {
   const shell run;
   CHECK(run.output("custom_similarity") == "cake -> tea 1\ntea -> cake 0.25\n");
-  CHECK(run.output("recommend_films ", data_word("ratings/train.csv"), " ", data_word("ratings/movies.csv"), " 1").starts_with("1. Terminator 2: Judgment Day (1991)\n   because you rated "));
+  CHECK(run.output("recommend_films ", data_word("ratings/train.csv"), " ", data_word("ratings/movies.csv"),
+                   " 1")
+            .starts_with("1. Terminator 2: Judgment Day (1991)\n   because you rated "));
 }

@@ -13,7 +13,13 @@ using item_scores = std::map<int, double>;
 /// The ratings by item, and the formulas of docs/recommending.md.
 class plain_similarity {
  public:
-  plain_similarity(const csr_matrix<float>& ratings, cf::similarity_kind kind) : ratings_(ratings), kind_(kind), counts_(ratings.columns), lengths_(ratings.columns), squares_(ratings.columns), means_(ratings.rows) {
+  plain_similarity(const csr_matrix<float>& ratings, cf::similarity_kind kind)
+      : ratings_(ratings),
+        kind_(kind),
+        counts_(ratings.columns),
+        lengths_(ratings.columns),
+        squares_(ratings.columns),
+        means_(ratings.rows) {
     for (index_t user = 0; user < ratings.rows; ++user) {
       for (index_t i = ratings.offsets[user]; i < ratings.offsets[user + 1]; ++i) {
         ++counts_[ratings.indices[i]];
@@ -24,7 +30,8 @@ class plain_similarity {
       means_[user] /= size_of(user);
     }
     for (index_t user = 0; user < ratings.rows; ++user) {
-      for (index_t i = ratings.offsets[user]; i < ratings.offsets[user + 1]; ++i) squares_[ratings.indices[i]] += weight(user, i) * weight(user, i);
+      for (index_t i = ratings.offsets[user]; i < ratings.offsets[user + 1]; ++i)
+        squares_[ratings.indices[i]] += weight(user, i) * weight(user, i);
     }
   }
 
@@ -33,7 +40,8 @@ class plain_similarity {
     std::vector<std::array<long double, 6>> sums(ratings_.columns);
     for (index_t user = 0; user < ratings_.rows; ++user) {
       const index_t last = ratings_.offsets[user + 1];
-      const index_t own = detail::first_not_below(ratings_.indices.data(), ratings_.offsets[user], last, item);
+      const index_t own =
+          detail::first_not_below(ratings_.indices.data(), ratings_.offsets[user], last, item);
       if (own == last || ratings_.indices[own] != item) continue;
       for (index_t i = ratings_.offsets[user]; i < last; ++i) {
         const long double x = weight(user, own);
@@ -46,13 +54,16 @@ class plain_similarity {
     for (int other = 0; other < ratings_.columns; ++other) {
       const auto n = static_cast<double>(sums[other][0]);
       if (other == item || n < chosen.min_support) continue;
-      if (const double value = score(sums[other], item, other) * n / (n + chosen.shrink); value > 0) found[other] = value;
+      if (const double value = score(sums[other], item, other) * n / (n + chosen.shrink); value > 0)
+        found[other] = value;
     }
     return found;
   }
 
  private:
-  [[nodiscard]] double size_of(index_t user) const { return static_cast<double>(ratings_.offsets[user + 1] - ratings_.offsets[user]); }
+  [[nodiscard]] double size_of(index_t user) const {
+    return static_cast<double>(ratings_.offsets[user + 1] - ratings_.offsets[user]);
+  }
 
   [[nodiscard]] double weight(index_t user, index_t i) const {
     const double rating = ratings_.values[i];
@@ -85,9 +96,10 @@ class plain_similarity {
   double total_length_ = 0;
 };
 
-/// Whether `list` is the best `size` of `scores`, in order. Scores within the tolerance may swap, and one that
-/// is that near to 0 may come or go.
-inline bool is_best_of(std::span<const cf::scored_item> list, item_scores scores, index_t size, double tolerance) {
+/// Whether `list` is the best `size` of `scores`, in order. Scores within the tolerance may swap, and one
+/// that is that near to 0 may come or go.
+inline bool is_best_of(std::span<const cf::scored_item> list, item_scores scores, index_t size,
+                       double tolerance) {
   double previous = std::numeric_limits<double>::infinity();
   for (const auto [item, score] : list) {
     if (std::abs(scores[item] - score) > tolerance * (1 + std::abs(score)) || score > previous) return false;
@@ -95,19 +107,23 @@ inline bool is_best_of(std::span<const cf::scored_item> list, item_scores scores
     previous = score;
   }
   const double floor = std::ssize(list) == size ? previous : 0;
-  return std::ssize(list) <= size && std::ranges::all_of(scores, [&](const auto& rest) { return rest.second <= floor + tolerance * (1 + std::abs(floor)); });
+  return std::ssize(list) <= size && std::ranges::all_of(scores, [&](const auto& rest) {
+           return rest.second <= floor + tolerance * (1 + std::abs(floor));
+         });
 }
 
 /// What each item that the user has not rated scores in a ranking by sum.
 inline item_scores plain_ranking(const cf::model& model, int user) {
   const csr_matrix<float>& ratings = model.ratings();
   item_scores rated;
-  for (index_t i = ratings.offsets[user]; i < ratings.offsets[user + 1]; ++i) rated[ratings.indices[i]] = ratings.values[i];
+  for (index_t i = ratings.offsets[user]; i < ratings.offsets[user + 1]; ++i)
+    rated[ratings.indices[i]] = ratings.values[i];
   item_scores scores;
   for (int item = 0; item < ratings.columns; ++item) {
     if (rated.contains(item)) continue;
     double& score = scores[item];
-    for (const auto [other, similarity] : model.neighbours()[item]) score += rated.contains(other) ? similarity * rated[other] : 0;
+    for (const auto [other, similarity] : model.neighbours()[item])
+      score += rated.contains(other) ? similarity * rated[other] : 0;
   }
   return scores;
 }
@@ -115,22 +131,27 @@ inline item_scores plain_ranking(const cf::model& model, int user) {
 enum class scale : std::uint8_t { half_stars, signed_reals, counts };
 
 /// A few items and users are far busier than the rest.
-inline io::rating_list random_ratings(int users, int items, int count, scale values = scale::half_stars, unsigned seed = 1) {
+inline io::rating_list random_ratings(int users, int items, int count, scale values = scale::half_stars,
+                                      unsigned seed = 1) {
   std::mt19937 random{seed};
   const auto uniform = [&] { return static_cast<double>(random()) * 0x1p-32; };
-  const auto skewed = [&](int bound) { return detail::concat(static_cast<int>(std::pow(uniform(), 3) * bound) * 7919LL % bound); };
+  const auto skewed = [&](int bound) {
+    return detail::concat(static_cast<int>(std::pow(uniform(), 3) * bound) * 7919LL % bound);
+  };
   io::rating_list list;
   for (int i = 0; i < count; ++i) {
     const std::string user = skewed(users);
     const std::string item = skewed(items);
-    const double choices[] = {std::floor(11 * uniform()) / 2, 20 * uniform() - 10, std::floor(std::exp(12 * uniform()))};
+    const double choices[] = {std::floor(11 * uniform()) / 2, 20 * uniform() - 10,
+                              std::floor(std::exp(12 * uniform()))};
     list.add(user, item, static_cast<float>(choices[static_cast<int>(values)]));
   }
   return list;
 }
 
 inline bool same_lists(const cf::item_lists& a, const cf::item_lists& b) {
-  return detail::access::state(a).offsets == detail::access::state(b).offsets && std::ranges::equal(a.entries(), b.entries());
+  return detail::access::state(a).offsets == detail::access::state(b).offsets &&
+         std::ranges::equal(a.entries(), b.entries());
 }
 
 }  // namespace gpuml::testing

@@ -30,11 +30,20 @@ struct rating_shape {
   float step;
 };
 
-inline constexpr rating_shape ml10m{10'000'054, {69'878, {20, 35, 69, 156, 7'359}, 216.71}, {10'681, {1, 34, 135, 626, 34'864}, 2'487.33}, 0.5};
-inline constexpr rating_shape netflix{100'480'507, {480'189, {1, 39, 96, 259, 17'653}, 302.34}, {17'770, {3, 192, 561, 2'668, 232'944}, 16'909.67}, 1};
-inline constexpr rating_shape ml25m{25'000'095, {162'541, {20, 36, 71, 162, 32'202}, 268.05}, {59'047, {1, 2, 6, 36, 81'491}, 2'477.89}, 0.5};
+inline constexpr rating_shape ml10m{10'000'054,
+                                    {69'878, {20, 35, 69, 156, 7'359}, 216.71},
+                                    {10'681, {1, 34, 135, 626, 34'864}, 2'487.33},
+                                    0.5};
+inline constexpr rating_shape netflix{100'480'507,
+                                      {480'189, {1, 39, 96, 259, 17'653}, 302.34},
+                                      {17'770, {3, 192, 561, 2'668, 232'944}, 16'909.67},
+                                      1};
+inline constexpr rating_shape ml25m{
+    25'000'095, {162'541, {20, 36, 71, 162, 32'202}, 268.05}, {59'047, {1, 2, 6, 36, 81'491}, 2'477.89}, 0.5};
 
-inline double sum_of_squares(const degree_shape& shape, double total) { return total * total / shape.count + shape.deviation * shape.deviation * (shape.count - 1); }
+inline double sum_of_squares(const degree_shape& shape, double total) {
+  return total * total / shape.count + shape.deviation * shape.deviation * (shape.count - 1);
+}
 
 /// Ascending. Their logarithm is piecewise linear in that of the share of larger ones, and the degrees at two
 /// shares in the tail are nudged until the sum and the spread are right.
@@ -50,7 +59,8 @@ inline std::vector<int> degrees_of(const degree_shape& shape, double total) {
       const double share = 1 - static_cast<double>(i) / shape.count;
       if (knot < 5 && share < shares[knot + 1]) ++knot;
       const double along = std::log(share / shares[knot]) / std::log(shares[knot + 1] / shares[knot]);
-      degrees[i] = static_cast<int>(std::lround(std::min(most, knots[knot] * std::pow(knots[knot + 1] / knots[knot], along))));
+      degrees[i] = static_cast<int>(
+          std::lround(std::min(most, knots[knot] * std::pow(knots[knot + 1] / knots[knot], along))));
       sum += degrees[i];
       squares += 1. * degrees[i] * degrees[i];
     }
@@ -82,7 +92,8 @@ inline std::vector<double> item_weights(const std::vector<int>& users, const std
   for (int round = 0; round < 200; ++round) {
     for (auto& [key, mine] : sides[round % 2]) {
       double expected = 0;
-      for (const auto& [other_key, other] : sides[1 - round % 2]) expected -= other.count * std::expm1(-mine.rate * other.rate);
+      for (const auto& [other_key, other] : sides[1 - round % 2])
+        expected -= other.count * std::expm1(-mine.rate * other.rate);
       mine.rate *= mine.ratings / mine.count / expected;
     }
   }
@@ -93,12 +104,15 @@ inline std::vector<double> item_weights(const std::vector<int>& users, const std
 
 /// Draws without replacement: by rejection, or where that would be slow by a race of exponentials.
 inline void draw_items(std::uint64_t key, const std::vector<double>& sums, int count, int* items) {
-  const auto uniform = [&](index_t i) { return detail::unit_interval(detail::random_bits(key, i)) + 0x1p-33; };
+  const auto uniform = [&](index_t i) {
+    return detail::unit_interval(detail::random_bits(key, i)) + 0x1p-33;
+  };
   std::vector<std::uint32_t> taken(sums.size() / 32 + 1);
   const auto take = [&](index_t item) { taken[item / 32] |= 1U << item % 32; };
   if (count > 1000) {
     std::vector<std::pair<float, int>> times(sums.size());
-    for (int item = 0; item < std::ssize(sums); ++item) times[item] = {-std::log(uniform(item)) / (sums[item] - (item > 0 ? sums[item - 1] : 0)), item};
+    for (int item = 0; item < std::ssize(sums); ++item)
+      times[item] = {-std::log(uniform(item)) / (sums[item] - (item > 0 ? sums[item - 1] : 0)), item};
     std::ranges::nth_element(times, times.begin() + count - 1);
     for (int i = 0; i < count; ++i) take(times[i].second);
   }
@@ -108,7 +122,8 @@ inline void draw_items(std::uint64_t key, const std::vector<double>& sums, int c
     take(item);
   }
   for (int word = 0; word < std::ssize(taken); ++word) {
-    for (std::uint32_t bits = taken[word]; bits != 0; bits &= bits - 1) *items++ = 32 * word + detail::lowest_one(bits);
+    for (std::uint32_t bits = taken[word]; bits != 0; bits &= bits - 1)
+      *items++ = 32 * word + detail::lowest_one(bits);
   }
 }
 

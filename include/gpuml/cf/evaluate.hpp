@@ -33,7 +33,8 @@ struct rating_split {
 namespace detail {
 
 /// `relevant` ascends, and has -1 for each item that the model lacks.
-inline void add_list(evaluation& totals, std::span<const scored_item> list, const std::vector<int>& relevant, int top) {
+inline void add_list(evaluation& totals, std::span<const scored_item> list, const std::vector<int>& relevant,
+                     int top) {
   double hits = 0;
   double gain = 0;
   double ideal = 0;
@@ -42,7 +43,8 @@ inline void add_list(evaluation& totals, std::span<const scored_item> list, cons
     ++hits;
     gain += 1 / std::log2(rank + 2);
   }
-  for (index_t rank = 0; rank < lesser<index_t>(top, std::ssize(relevant)); ++rank) ideal += 1 / std::log2(rank + 2);
+  for (index_t rank = 0; rank < lesser<index_t>(top, std::ssize(relevant)); ++rank)
+    ideal += 1 / std::log2(rank + 2);
   totals.precision += hits / top / static_cast<double>(totals.ranked_users);
   totals.recall += hits / static_cast<double>(relevant.size()) / static_cast<double>(totals.ranked_users);
   totals.ndcg += gain / ideal / static_cast<double>(totals.ranked_users);
@@ -57,7 +59,8 @@ inline std::uint64_t key_of(std::uint64_t seed, std::string_view id) {
 
 /// Recall counts every relevant item, even one that the model lacks. nDCG has binary gains.
 template <class Executor>
-evaluation evaluate(const recommender<Executor>& engine, const io::rating_list& test, const evaluation_options& options = {}) {
+evaluation evaluate(const recommender<Executor>& engine, const io::rating_list& test,
+                    const evaluation_options& options = {}) {
   const model& built = engine.model();
   detail::require(!test.ratings.empty(), "there are no test ratings");
   detail::require(options.top >= 1, "top must be at least 1, but is ", options.top);
@@ -76,7 +79,8 @@ evaluation evaluate(const recommender<Executor>& engine, const io::rating_list& 
   totals.coverage = static_cast<double>(std::ranges::count(status, prediction_status::ok)) / count;
 
   const csr_matrix<float> settled = detail::histories_of(test, test.items, built.settings().implicit);
-  const auto least = static_cast<float>(options.relevant.value_or(built.settings().implicit ? std::numeric_limits<float>::min() : 4));
+  const auto least = static_cast<float>(
+      options.relevant.value_or(built.settings().implicit ? std::numeric_limits<float>::min() : 4));
   std::vector<int> users;
   std::vector<std::vector<int>> relevant;
   for (int user = 0; user < settled.rows; ++user) {
@@ -99,7 +103,10 @@ evaluation evaluate(const recommender<Executor>& engine, const io::rating_list& 
 /// not on their order. Repeats of a pair stay together.
 inline rating_split split(const io::rating_list& all, double test_share = 0.2, std::uint64_t seed = 1) {
   detail::require(test_share >= 0 && test_share <= 1, "test_share must be from 0 to 1, but is ", test_share);
-  const auto key_of = [&](const io::rating& each) { return detail::key_of(detail::random_bits(detail::key_of(seed, all.users[each.user]), 256), all.items[each.item]); };
+  const auto key_of = [&](const io::rating& each) {
+    return detail::key_of(detail::random_bits(detail::key_of(seed, all.users[each.user]), 256),
+                          all.items[each.item]);
+  };
   std::vector<std::vector<std::uint64_t>> keys(all.users.size());
   for (const io::rating& each : all.ratings) {
     detail::check_rating(all, each);

@@ -38,7 +38,9 @@ class item_lists {
   }
 
   /// All of the lists, end to end.
-  [[nodiscard]] std::span<const scored_item> entries() const { return {state_.entries.data(), static_cast<std::size_t>(state_.entries.size())}; }
+  [[nodiscard]] std::span<const scored_item> entries() const {
+    return {state_.entries.data(), static_cast<std::size_t>(state_.entries.size())};
+  }
 
  private:
   friend gpuml::detail::access;

@@ -45,27 +45,29 @@ class model {
   [[nodiscard]] const cf::settings& settings() const { return state_->settings; }
   [[nodiscard]] const any_similarity& similarity() const { return state_->similarity; }
 
-/// A list's pairs, as `predict` takes them.
-[[nodiscard]] std::vector<pair> pairs(const io::rating_list& list) const {
-  const auto numbers = [](const io::id_table& given, const io::id_table& known) {
-    std::vector<int> found(given.size());
-    for (int i = 0; i < given.size(); ++i) found[i] = known.find(given[i]);
-    return found;
-  };
-  const std::vector<int> users = numbers(list.users, this->users());
-  const std::vector<int> items = numbers(list.items, this->items());
-  std::vector<pair> pairs;
-  pairs.reserve(list.ratings.size());
-  for (const io::rating& each : list.ratings) {
-    detail::check_rating(list, each);
-    pairs.push_back({users[each.user], items[each.item]});
+  /// A list's pairs, as `predict` takes them.
+  [[nodiscard]] std::vector<pair> pairs(const io::rating_list& list) const {
+    const auto numbers = [](const io::id_table& given, const io::id_table& known) {
+      std::vector<int> found(given.size());
+      for (int i = 0; i < given.size(); ++i) found[i] = known.find(given[i]);
+      return found;
+    };
+    const std::vector<int> users = numbers(list.users, this->users());
+    const std::vector<int> items = numbers(list.items, this->items());
+    std::vector<pair> pairs;
+    pairs.reserve(list.ratings.size());
+    for (const io::rating& each : list.ratings) {
+      detail::check_rating(list, each);
+      pairs.push_back({users[each.user], items[each.item]});
+    }
+    return pairs;
   }
-  return pairs;
-}
 
   /// Ratings by people who need not be in the model, as `recommend_from` takes them: a row for each of
   /// `given.users`, without the items that the model lacks.
-  [[nodiscard]] csr_matrix<float> histories(const io::rating_list& given) const { return detail::histories_of(given, items(), settings().implicit); }
+  [[nodiscard]] csr_matrix<float> histories(const io::rating_list& given) const {
+    return detail::histories_of(given, items(), settings().implicit);
+  }
 
  private:
   friend gpuml::detail::access;

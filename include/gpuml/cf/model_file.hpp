@@ -38,24 +38,39 @@ inline void read_settings(io::detail::container_reader& file, model_state& state
   constexpr int any = std::numeric_limits<int>::max();
   state.similarity.kind = static_cast<similarity_kind>(whole(0, static_cast<int>(similarity_kind::custom)));
   state.similarity.parameters = {real(0, 1e12), real(0, 1)};
-  state.settings = {whole(0, any), real(0, 1e12), whole(1, any), whole(0, any), static_cast<centring>(whole(0, 2)), real(0, 1e12), real(0, 1e12), static_cast<ranking>(whole(0, 1)), whole(0, 1) == 1};
+  state.settings = {whole(0, any),
+                    real(0, 1e12),
+                    whole(1, any),
+                    whole(0, any),
+                    static_cast<centring>(whole(0, 2)),
+                    real(0, 1e12),
+                    real(0, 1e12),
+                    static_cast<ranking>(whole(0, 1)),
+                    whole(0, 1) == 1};
   state.summary = {real(-1e39, 1e39), real(-1e39, 1e39), real(-1e39, 1e39)};
 }
 
 inline bool are_offsets(const std::vector<index_t>& offsets, index_t lists, index_t entries) {
-  return std::ssize(offsets) == lists + 1 && offsets[0] == 0 && offsets.back() == entries && std::ranges::is_sorted(offsets);
+  return std::ssize(offsets) == lists + 1 && offsets[0] == 0 && offsets.back() == entries &&
+         std::ranges::is_sorted(offsets);
 }
 
 inline void check_ratings(const io::detail::container_reader& file, const model_state& state) {
   const csr_matrix<float>& ratings = state.table.matrix;
-  file.expect(ratings.rows > 0 && ratings.columns > 0 && are_offsets(ratings.offsets, ratings.rows, std::ssize(ratings.indices)) && ratings.values.size() == ratings.indices.size() &&
-                  std::ssize(state.user_biases) == ratings.rows && std::ssize(state.item_biases) == ratings.columns,
+  file.expect(ratings.rows > 0 && ratings.columns > 0 &&
+                  are_offsets(ratings.offsets, ratings.rows, std::ssize(ratings.indices)) &&
+                  ratings.values.size() == ratings.indices.size() &&
+                  std::ssize(state.user_biases) == ratings.rows &&
+                  std::ssize(state.item_biases) == ratings.columns,
               "its arrays disagree in size");
   const auto is_bias = [](double bias) { return std::abs(bias) < 1e40; };
-  file.expect(std::ranges::all_of(state.user_biases, is_bias) && std::ranges::all_of(state.item_biases, is_bias), "a bias is out of range");
+  file.expect(
+      std::ranges::all_of(state.user_biases, is_bias) && std::ranges::all_of(state.item_biases, is_bias),
+      "a bias is out of range");
   file.expect(optimised([view = static_cast<matrix_view>(ratings)] GPUML_INLINE_LAMBDA() {
                 bool sound = true;
-                for (index_t user = 0; user < view.rows; ++user) sound &= row_reader{view, user}.inspect() == row_status::ok;
+                for (index_t user = 0; user < view.rows; ++user)
+                  sound &= row_reader{view, user}.inspect() == row_status::ok;
                 return sound;
               }),
               "a rating is out of order or not finite");
@@ -64,17 +79,20 @@ inline void check_ratings(const io::detail::container_reader& file, const model_
 inline void check_lists(const io::detail::container_reader& file, const list_arrays& lists, int items) {
   file.expect(are_offsets(lists.offsets, items, lists.entries.size()), "its arrays disagree in size");
   std::vector<int> last_list(items, -1);
-  file.expect(optimised([&, offsets = lists.offsets.data(), seen_in = last_list.data()] GPUML_INLINE_LAMBDA() {
-                for (int item = 0; item < items; ++item) {
-                  for (index_t i = offsets[item]; i < offsets[item + 1]; ++i) {
-                    const scored_item entry = lists.entries[i];
-                    if (entry.item < 0 || entry.item >= items || seen_in[entry.item] == item || !is_finite(entry.score) || entry.score <= 0) return false;
-                    seen_in[entry.item] = item;
-                  }
-                }
-                return true;
-              }),
-              "a neighbour is out of range or repeated");
+  file.expect(
+      optimised([&, offsets = lists.offsets.data(), seen_in = last_list.data()] GPUML_INLINE_LAMBDA() {
+        for (int item = 0; item < items; ++item) {
+          for (index_t i = offsets[item]; i < offsets[item + 1]; ++i) {
+            const scored_item entry = lists.entries[i];
+            if (entry.item < 0 || entry.item >= items || seen_in[entry.item] == item ||
+                !is_finite(entry.score) || entry.score <= 0)
+              return false;
+            seen_in[entry.item] = item;
+          }
+        }
+        return true;
+      }),
+      "a neighbour is out of range or repeated");
 }
 
 }  // namespace detail
@@ -84,11 +102,14 @@ inline void save(const model& saved, const std::string& path) {
   detail::require(saved.items().size() > 0, "the model is empty");
   const detail::model_state& state = *detail::access::state(saved);
   io::detail::container_writer file{path, detail::file_kind};
-  const auto put = [&]<class T>(T value) { file.number(static_cast<std::conditional_t<std::is_floating_point_v<T>, double, index_t>>(value)); };
+  const auto put = [&]<class T>(T value) {
+    file.number(static_cast<std::conditional_t<std::is_floating_point_v<T>, double, index_t>>(value));
+  };
   const auto put_all = [&](auto... values) { (put(values), ...); };
   const settings& chosen = state.settings;
   put_all(state.similarity.kind, state.similarity.parameters.k1, state.similarity.parameters.b);
-  put_all(chosen.list_size, chosen.shrink, chosen.min_support, chosen.neighbours, chosen.centring, chosen.bias_damping, chosen.damping, chosen.ranking, chosen.implicit);
+  put_all(chosen.list_size, chosen.shrink, chosen.min_support, chosen.neighbours, chosen.centring,
+          chosen.bias_damping, chosen.damping, chosen.ranking, chosen.implicit);
   put_all(state.summary.mean, state.summary.lowest, state.summary.highest);
   detail::write_ids(file, state.table.users);
   detail::write_ids(file, state.table.items);
@@ -109,7 +130,8 @@ inline model load(const std::string& path) {
   detail::rating_table& table = state->table;
   table.users = detail::read_ids(file);
   table.items = detail::read_ids(file);
-  table.matrix = {table.users.size(), table.items.size(), file.array<index_t>(), file.array<int>(), file.array<float>()};
+  table.matrix = {table.users.size(), table.items.size(), file.array<index_t>(), file.array<int>(),
+                  file.array<float>()};
   state->user_biases = file.array<double>();
   state->item_biases = file.array<double>();
   detail::list_arrays& lists = detail::access::state(state->neighbours);

@@ -53,7 +53,8 @@ class recommendations : public item_lists {
   /// item that is listed only for being popular has none.
   [[nodiscard]] std::span<const scored_item> reasons(index_t list, index_t rank) const {
     detail::require(rank >= 0 && rank < std::ssize((*this)[list]), "list ", list, " has no entry ", rank);
-    return state_.lists.size() == 0 ? std::span<const scored_item>{} : state_.lists[list * state_.stride + rank];
+    return state_.lists.size() == 0 ? std::span<const scored_item>{}
+                                    : state_.lists[list * state_.stride + rank];
   }
 
  private:

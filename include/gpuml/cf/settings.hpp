@@ -16,7 +16,8 @@ enum class ranking : std::uint8_t {
 
 struct settings {
   int list_size = 75;  ///< 0 keeps every neighbour.
-  /// A similarity from n shared users is multiplied by n / (n + shrink), and dropped if n is below `min_support`.
+  /// A similarity from n shared users is multiplied by n / (n + shrink), and dropped if n is below
+  /// `min_support`.
   double shrink = 5;
   int min_support = 1;
 
@@ -30,7 +31,9 @@ struct settings {
   bool implicit = false;
 
   /// Nascimento's: a plain weighted average, by which it also ranks.
-  static constexpr settings classic() { return {.shrink = 0, .centring = centring::none, .damping = 0, .ranking = ranking::prediction}; }
+  static constexpr settings classic() {
+    return {.shrink = 0, .centring = centring::none, .damping = 0, .ranking = ranking::prediction};
+  }
 };
 
 struct build_options {

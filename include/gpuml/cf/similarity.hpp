@@ -41,23 +41,27 @@ struct item_sums {
 };
 
 template <class T>
-concept similarity_policy = std::is_trivially_copyable_v<T> && requires(const T policy, rating_context rating, pair_sums pair, item_sums item) {
-  { policy.needs() } -> std::same_as<sums_needed>;
-  { policy.weight(rating) } -> std::convertible_to<double>;
-  { policy(pair, item, item) } -> std::convertible_to<double>;
-};
+concept similarity_policy = std::is_trivially_copyable_v<T> &&
+                            requires(const T policy, rating_context rating, pair_sums pair, item_sums item) {
+                              { policy.needs() } -> std::same_as<sums_needed>;
+                              { policy.weight(rating) } -> std::convertible_to<double>;
+                              { policy(pair, item, item) } -> std::convertible_to<double>;
+                            };
 
 /// The norms run over all of each item's ratings.
 struct cosine {
   static constexpr sums_needed needs() { return sums_needed::product; }
   GPUML_INLINE static double weight(const rating_context& given) { return given.rating; }
-  GPUML_INLINE double operator()(const pair_sums& pair, const item_sums& a, const item_sums& b) const { return pair.xy / (a.norm * b.norm); }
+  GPUML_INLINE double operator()(const pair_sums& pair, const item_sums& a, const item_sums& b) const {
+    return pair.xy / (a.norm * b.norm);
+  }
 };
 
 /// The norms run over the users who rated both.
 struct corated_cosine : cosine {
   static constexpr sums_needed needs() { return sums_needed::squares; }
-  GPUML_INLINE double operator()(const pair_sums& pair, const item_sums& /*a*/, const item_sums& /*b*/) const {
+  GPUML_INLINE double operator()(const pair_sums& pair, const item_sums& /*a*/,
+                                 const item_sums& /*b*/) const {
     return pair.xy / __builtin_sqrt(pair.xx * pair.yy);
   }
 };
@@ -74,8 +78,10 @@ struct pearson {
   /// A shift changes nothing, and keeps the digits of ratings with a large offset.
   GPUML_INLINE static double weight(const rating_context& given) { return given.rating - given.lowest; }
 
-  GPUML_INLINE double operator()(const pair_sums& pair, const item_sums& /*a*/, const item_sums& /*b*/) const {
-    const double spreads = centred(pair.count, pair.xx, pair.x, pair.x) * centred(pair.count, pair.yy, pair.y, pair.y);
+  GPUML_INLINE double operator()(const pair_sums& pair, const item_sums& /*a*/,
+                                 const item_sums& /*b*/) const {
+    const double spreads =
+        centred(pair.count, pair.xx, pair.x, pair.x) * centred(pair.count, pair.yy, pair.y, pair.y);
     return spreads > 0 ? centred(pair.count, pair.xy, pair.x, pair.y) / __builtin_sqrt(spreads) : 0;
   }
 
@@ -92,7 +98,9 @@ struct pearson {
 struct jaccard {
   static constexpr sums_needed needs() { return sums_needed::product; }
   GPUML_INLINE static double weight(const rating_context& /*given*/) { return 1; }
-  GPUML_INLINE double operator()(const pair_sums& pair, const item_sums& a, const item_sums& b) const { return pair.xy / (a.count + b.count - pair.xy); }
+  GPUML_INLINE double operator()(const pair_sums& pair, const item_sums& a, const item_sums& b) const {
+    return pair.xy / (a.count + b.count - pair.xy);
+  }
 };
 
 /// The dot product of Okapi BM25 weights, with items as documents and users as terms.
@@ -106,13 +114,25 @@ struct bm25 {
     using gpuml::detail::fused;
     if (given.rating == 0) return 0;
     const double rarity = gpuml::detail::portable_log(given.items / (1 + given.user_count));
-    return given.rating * (k1 + 1) / fused(k1, fused(b, given.item_length, 1 - b), math::abs(given.rating)) * rarity;
+    return given.rating * (k1 + 1) / fused(k1, fused(b, given.item_length, 1 - b), math::abs(given.rating)) *
+           rarity;
   }
 
-  GPUML_INLINE double operator()(const pair_sums& pair, const item_sums& /*a*/, const item_sums& /*b*/) const { return pair.xy; }
+  GPUML_INLINE double operator()(const pair_sums& pair, const item_sums& /*a*/,
+                                 const item_sums& /*b*/) const {
+    return pair.xy;
+  }
 };
 
-enum class similarity_kind : std::uint8_t { cosine, corated_cosine, adjusted_cosine, pearson, jaccard, bm25, custom };
+enum class similarity_kind : std::uint8_t {
+  cosine,
+  corated_cosine,
+  adjusted_cosine,
+  pearson,
+  jaccard,
+  bm25,
+  custom
+};
 
 /// Any of the built-in policies, chosen at run time. They all convert to it, and so share one compiled build.
 struct any_similarity {

@@ -7,10 +7,13 @@ namespace gpuml {
 
 enum class row_status : std::uint8_t {
   ok,
-  not_finite,  ///< A feature is NaN or infinite.
-  bad_index,   ///< CSR: its offsets or column indices are out of order or out of range.
-  overflow,    ///< Its result is too large for a double.
-  too_large,   ///< Forest training: a feature is too large for a float.
+  not_finite,     ///< A feature is NaN or infinite.
+  bad_index,      ///< CSR: its offsets or column indices are out of order or out of range.
+  overflow,       ///< Its result is too large for a double.
+  too_large,      ///< Forests and ratings: a value is too large for a float.
+  missing_value,  ///< Records: a value that the model needs is missing.
+  invalid_value,  ///< Records: a value is not one that its field allows.
+  out_of_range,   ///< Records: a number is outside its field's interval. The row is still scored.
 };
 
 /// Completes the sentence "This row ...".
@@ -21,6 +24,9 @@ constexpr const char* describe(row_status status) {
     case row_status::bad_index: return "has CSR offsets or column indices out of order or out of range";
     case row_status::overflow: return "gives a result that overflows";
     case row_status::too_large: return "holds a value too large for a float";
+    case row_status::missing_value: return "lacks a value that the model needs";
+    case row_status::invalid_value: return "holds a value that its field does not allow";
+    case row_status::out_of_range: return "holds a number outside its field's interval";
   }
   return "has an unknown status";
 }

@@ -67,8 +67,9 @@ class data_reader {
   /// With `text_labels`, a CSV file's labels so far, in the order that they first appeared.
   [[nodiscard]] std::vector<std::string> label_names() const {
     std::vector<std::string> names;
- for (int i = 0; table_ && i < table_->label_names().size(); ++i) names.emplace_back(table_->label_names()[i]);
- return names;
+    for (int i = 0; table_ && i < table_->label_names().size(); ++i)
+      names.emplace_back(table_->label_names()[i]);
+    return names;
   }
 
   /// From a CSV file's header, if it has one.

@@ -56,11 +56,14 @@ class id_table {
 
   GPUML_ALWAYS_INLINE static unsigned hash_of(const char* id, index_t length) {
     std::uint64_t hash = 0xcbf2'9ce4'8422'2325ULL;
-    for (index_t i = 0; i < length; ++i) hash = (hash ^ static_cast<unsigned char>(id[i])) * 0x100'0000'01b3ULL;
+    for (index_t i = 0; i < length; ++i)
+      hash = (hash ^ static_cast<unsigned char>(id[i])) * 0x100'0000'01b3ULL;
     return static_cast<unsigned>((hash ^ hash >> 29U) * 0x9e37'79b9'7f4a'7c15ULL >> 32U);
   }
 
-  [[nodiscard]] GPUML_ALWAYS_INLINE index_t start(int number) const { return number == 0 ? 0 : ends_[number - 1]; }
+  [[nodiscard]] GPUML_ALWAYS_INLINE index_t start(int number) const {
+    return number == 0 ? 0 : ends_[number - 1];
+  }
 
   void insert(slot entry) {
     index_t place = entry.hash;
@@ -69,7 +72,8 @@ class id_table {
   }
 
   void grow() {
-    const auto old = std::exchange(slots_, gpuml::detail::host_array<slot>{gpuml::detail::greater<index_t>(16, 2 * slots_.size())});
+    const auto old = std::exchange(
+        slots_, gpuml::detail::host_array<slot>{gpuml::detail::greater<index_t>(16, 2 * slots_.size())});
     std::memset(slots_.data(), 0xff, slots_.size() * sizeof(slot));
     for (index_t i = 0; i < old.size(); ++i) {
       if (old[i].number >= 0) insert(old[i]);

@@ -21,7 +21,9 @@ struct rating_list {
   id_table items{};
   std::vector<rating> ratings{};
 
-  void add(std::string_view user, std::string_view item, float value = 1) { ratings.push_back({users.add(user), items.add(item), value}); }
+  void add(std::string_view user, std::string_view item, float value = 1) {
+    ratings.push_back({users.add(user), items.add(item), value});
+  }
 };
 
 enum class rating_values : std::uint8_t {
@@ -32,11 +34,11 @@ enum class rating_values : std::uint8_t {
 
 struct rating_options {
   rating_values values = rating_values::required;
-  /// What the fields hold, in order: "user", "item", "rating", or anything else for a field to skip. Empty: by
-  /// the header's names, else user, item, rating.
+  /// What the fields hold, in order: "user", "item", "rating", or anything else for a field to skip. Empty:
+  /// by the header's names, else user, item, rating.
   std::vector<std::string> columns{};
-  /// These three are worked out from the file unless they are set. A blank stands for any run of blanks, and a
-  /// colon for "::".
+  /// These three are worked out from the file unless they are set. A blank stands for any run of blanks, and
+  /// a colon for "::".
   std::optional<bool> header{};
   char delimiter = 0;
   char decimal_mark = 0;

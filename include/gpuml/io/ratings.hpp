@@ -8,7 +8,8 @@
 namespace gpuml::io {
 namespace detail {
 
-inline void append_ratings(thread_pool& threads, const std::string& path, const rating_options& options, rating_list& list) {
+inline void append_ratings(thread_pool& threads, const std::string& path, const rating_options& options,
+                           rating_list& list) {
   text_input input{path, options.block_bytes};
   const rating_layout layout = rating_sniffer{input, options}.sniff();
   std::vector<rating_piece> pieces;
@@ -17,7 +18,10 @@ inline void append_ratings(thread_pool& threads, const std::string& path, const 
     std::vector<std::string_view> texts = split_records(input.lines(), layout.delimiter);
     if (texts.empty() && input.read_more()) continue;
     if (texts.empty()) texts = {input.lines()};
-    parse_pieces(threads, input, texts, pieces, [&](rating_piece& piece, std::string_view text, index_t lines) { piece.parse(layout, list, text, lines); });
+    parse_pieces(threads, input, texts, pieces,
+                 [&](rating_piece& piece, std::string_view text, index_t lines) {
+                   piece.parse(layout, list, text, lines);
+                 });
     for (const rating_piece& piece : pieces) piece.append_to(list, item);
     if (is_first_file) reserve_for_file(list.ratings, input);
   }

@@ -8,22 +8,29 @@ namespace gpuml::cf::detail {
 
 class block_best {
  public:
-  /// `capacity` is a power of two, and at least four times `keep`. `count` is in shared memory. The block must
-  /// sync before it offers keys.
-  GPUML_DEVICE block_best(sort_key* keys, int capacity, int keep, int* count) : keys_(keys), capacity_(capacity), keep_(keep), count_(count) {
+  /// `capacity` is a power of two, and at least four times `keep`. `count` is in shared memory. The block
+  /// must sync before it offers keys.
+  GPUML_DEVICE block_best(sort_key* keys, int capacity, int keep, int* count)
+      : keys_(keys), capacity_(capacity), keep_(keep), count_(count) {
     if (team_.lane == 0) *count = 0;
   }
 
-  /// Offers `key_of(i)` for each i below `count`, and syncs. It may ask for a key twice.
-  template <class KeyOf>
-  GPUML_DEVICE void offer(int count, const KeyOf& key_of) {
+  /// Offers `key_of(i)` for each i below `count` that `has_key(i)`, and syncs. It may ask for a key twice.
+  template <class HasKey, class KeyOf>
+  GPUML_DEVICE void offer(int count, const HasKey& has_key, const KeyOf& key_of) {
     for (int i = team_.lane;; cut(2 * keep_)) {
-      for (; i < count; i += team_.size) {
-        const sort_key key = key_of(i);
-        if (key < floor_) continue;
-        const int place = atomicAdd(count_, 1);
-        if (place >= capacity_) break;
-        keys_[place] = key;
+      // Keys are slow and often few, so each lane finds its next one before the warp works any out.
+      for (bool is_full = false; __any_sync(whole_warp, i < count && !is_full);) {
+        while (i < count && !has_key(i)) i += team_.size;
+        __syncwarp();
+        if (i >= count || is_full) continue;
+        if (const sort_key key = key_of(i); key >= floor_) {
+          const int place = atomicAdd(count_, 1);
+          is_full = place >= capacity_;
+          if (is_full) continue;
+          keys_[place] = key;
+        }
+        i += team_.size;
       }
       if (!team_.any(i < count)) return;
     }

@@ -15,7 +15,8 @@ class key_heap {
     if (key <= floor_) return;
     if (size_ < capacity_) {
       int place = size_++;
-      for (; place > 0 && keys_[(place - 1) / 2] > key; place = (place - 1) / 2) keys_[place] = keys_[(place - 1) / 2];
+      for (; place > 0 && keys_[(place - 1) / 2] > key; place = (place - 1) / 2)
+        keys_[place] = keys_[(place - 1) / 2];
       keys_[place] = key;
     } else {
       replace_top(key);
@@ -73,17 +74,20 @@ struct thread_table {
 template <>
 struct multiplier<cpu> {
   static index_t scratch_bytes(const cpu_queue& queue, const product_shape& shape, index_t room) {
-    return thread_bytes(shape) * greater<index_t>(1, lesser(room / thread_bytes(shape), lesser(shape.rows, queue.concurrent_blocks())));
+    return thread_bytes(shape) * greater<index_t>(1, lesser(room / thread_bytes(shape),
+                                                            lesser(shape.rows, queue.concurrent_blocks())));
   }
 
   template <class Problem>
-  static void run(const cpu_queue& queue, const Problem& problem, const product_shape& shape, std::byte* scratch, index_t bytes) {
+  static void run(const cpu_queue& queue, const Problem& problem, const product_shape& shape,
+                  std::byte* scratch, index_t bytes) {
     std::atomic<index_t> next{0};
     queue.threads().run(lesser(shape.rows, bytes / thread_bytes(shape)), [&](index_t thread) {
       arena space{scratch + thread * thread_bytes(shape)};
       const bench mine{space, shape};
       std::memset(mine.cells, 0, reinterpret_cast<std::byte*>(mine.touched) - mine.cells);
-      for (index_t row = next++; row < shape.rows; row = next++) optimised([&] GPUML_INLINE_LAMBDA() { run_row(problem, row, mine); });
+      for (index_t row = next++; row < shape.rows; row = next++)
+        optimised([&] GPUML_INLINE_LAMBDA() { run_row(problem, row, mine); });
     });
   }
 
@@ -120,9 +124,15 @@ struct multiplier<cpu> {
   }
 
   template <bool Notes, class Problem, class Row>
-  GPUML_ALWAYS_INLINE static void offer_targets(const Problem& problem, const Row& row, const bench& mine, key_heap& best) {
+  GPUML_ALWAYS_INLINE static void offer_targets(const Problem& problem, const Row& row, const bench& mine,
+                                                key_heap& best) {
     using cell = typename Problem::cell;
-    thread_table<cell, Notes> table{reinterpret_cast<cell*>(mine.cells), problem.planes, problem.first_target, mine.is_touched, mine.touched, 0};
+    thread_table<cell, Notes> table{reinterpret_cast<cell*>(mine.cells),
+                                    problem.planes,
+                                    problem.first_target,
+                                    mine.is_touched,
+                                    mine.touched,
+                                    0};
     if constexpr (Problem::most_planes > 1) {
       if (problem.planes == 2) add_sources<2>(problem, row, table);
       if (problem.planes == 4) add_sources<4>(problem, row, table);
@@ -133,7 +143,9 @@ struct multiplier<cpu> {
     const int count = Notes ? table.count : problem.last_target - problem.first_target;
     for (int i = 0; i < count; ++i) {
       const index_t place = Notes ? mine.touched[i] : i;
-      best.offer(row.key(problem.first_target + static_cast<int>(place), table.cells + place * problem.planes, 1));
+      if (row.may_list(table.cells + place * problem.planes, 1))
+        best.offer(
+            row.key(problem.first_target + static_cast<int>(place), table.cells + place * problem.planes, 1));
       if constexpr (Notes) {
         mine.is_touched[place] = false;
         for (int plane = 0; plane < problem.planes; ++plane) table.cells[place * problem.planes + plane] = 0;

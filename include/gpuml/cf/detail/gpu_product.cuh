@@ -1,13 +1,9 @@
-// The fused product on a GPU. A resident block takes a row at a time, and adds into shared memory: a hash table
-// if the row is light, and otherwise as many tiles of the targets as it takes.
+// The fused product on a GPU. A resident block takes a row at a time, and adds into shared memory: a hash
+// table if the row is light, and otherwise as many tiles of the targets as it takes.
 #pragma once
 
 #include <gpuml/cf/detail/block_best.cuh>
 #include <gpuml/core/detail/gpu_queue.cuh>
-
-#ifndef GPUML_IN_FLIGHT
-#define GPUML_IN_FLIGHT 8
-#endif
 
 namespace gpuml::cf::detail {
 
@@ -22,7 +18,9 @@ struct tile_table {
   int first;
   bool is_whole;
 
-  [[nodiscard]] GPUML_DEVICE bool covers(int target) const { return target >= first && target - first < size; }
+  [[nodiscard]] GPUML_DEVICE bool covers(int target) const {
+    return target >= first && target - first < size;
+  }
   [[nodiscard]] GPUML_DEVICE Cell* at(int target) const { return cells + (target - first); }
   [[nodiscard]] GPUML_DEVICE int target_in(int place) const { return first + place; }
 };
@@ -50,18 +48,21 @@ struct hash_table {
 template <class Problem, class Table, class List>
 GPUML_DEVICE List piece_of(const Problem& problem, const Table& table, List list, int piece, int pieces) {
   if (!table.is_whole) {
-    if (table.first > problem.first_target) list.first = seek_target(problem, list.first, list.last, table.first);
-    if (table.first + table.size < problem.last_target) list.last = seek_target(problem, list.first, list.last, table.first + table.size);
+    if (table.first > problem.first_target)
+      list.first = seek_target(problem, list.first, list.last, table.first);
+    if (table.first + table.size < problem.last_target)
+      list.last = seek_target(problem, list.first, list.last, table.first + table.size);
   }
   if (pieces == 1) return list;
-  const index_t length = round_up(ceil_div(list.last - list.first, pieces), 4 * warp_size);
+  const index_t length = round_up(static_cast<unsigned>(list.last - list.first) / pieces + 1, 4 * warp_size);
   list.first = lesser(list.last, list.first + piece * length);
   list.last = lesser(list.last, list.first + length);
   return list;
 }
 
 template <int Planes, int InFlight, class Problem, class Table, class Factor>
-GPUML_DEVICE void add_entries(const Problem& problem, const Table& table, const typename Problem::entry* mine, int left, Factor factor) {
+GPUML_DEVICE void add_entries(const Problem& problem, const Table& table, const typename Problem::entry* mine,
+                              int left, Factor factor) {
   typename Problem::entry loaded[InFlight];
   GPUML_UNROLL
   for (int i = 0; i < InFlight; ++i) {
@@ -69,28 +70,36 @@ GPUML_DEVICE void add_entries(const Problem& problem, const Table& table, const 
   }
   GPUML_UNROLL
   for (int i = 0; i < InFlight; ++i) {
-    if (i * warp_size < left) problem.template add<Planes>(atomic_updates{}, table.at(problem.target(loaded[i])), table.size, factor, loaded[i]);
+    if (i * warp_size < left)
+      problem.template add<Planes>(atomic_updates{}, table.at(problem.target(loaded[i])), table.size, factor,
+                                   loaded[i]);
   }
 }
 
 /// A warp takes a few lists at a time. Its lanes look them up side by side, and then walk each one together.
 template <int Planes, class Problem, class Row, class Table>
 GPUML_DEVICE void add_sources(const Problem& problem, const Row& row, const Table& table, int* next_task) {
-  constexpr int in_flight = std::is_same_v<Table, tile_table<typename Problem::cell>> && Planes <= 2 ? GPUML_IN_FLIGHT : 2;
+  constexpr int in_flight = std::is_same_v<Table, tile_table<typename Problem::cell>> && Planes <= 2 ? 8 : 2;
   constexpr int short_list = 4;
   const int lane = static_cast<int>(threadIdx.x) % warp_size;
   const int warps = static_cast<int>(blockDim.x) / warp_size;
-  const int pieces = greater(1, lesser<int>(lesser<index_t>(warps, row.work / (index_t{256} * row.sources + 1)), 16 * warps / greater(row.sources, 1)));
+  const int pieces =
+      greater(1, lesser<int>(lesser<index_t>(warps, row.work / (index_t{256} * row.sources + 1)),
+                             (table.is_whole ? 16 : 4) * warps / greater(row.sources, 1)));
   const int tasks = row.sources * pieces;
-  const int batch = greater(1, lesser(tasks / (8 * warps), int{warp_size}));
+  // Finding a list's part in a tile is slow, and so worth sharing among more lanes.
+  const int batch = greater(1, lesser(tasks / ((table.is_whole ? 8 : 2) * warps), int{warp_size}));
   while (true) {
     const int first = __shfl_sync(whole_warp, lane == 0 ? atomicAdd(next_task, batch) : 0, 0);
     if (first >= tasks) return;
     decltype(row.source(0)) list{};
-    if (const int task = first + lane; lane < batch && task < tasks) list = piece_of(problem, table, row.source(task / pieces), task % pieces, pieces);
+    if (const int task = first + lane; lane < batch && task < tasks)
+      list = piece_of(problem, table, row.source(task % row.sources), task / row.sources, pieces);
     const auto length = static_cast<int>(list.last - list.first);
-    for (int i = 0; length <= short_list && i < length; ++i) add_entries<Planes, 1>(problem, table, problem.entries + list.first + i, 1, list.factor);
-    for (unsigned waiting = __ballot_sync(whole_warp, length > short_list); waiting != 0; waiting &= waiting - 1) {
+    for (int i = 0; length <= short_list && i < length; ++i)
+      add_entries<Planes, 1>(problem, table, problem.entries + list.first + i, 1, list.factor);
+    for (unsigned waiting = __ballot_sync(whole_warp, length > short_list); waiting != 0;
+         waiting &= waiting - 1) {
       const int owner = lowest_one(waiting);
       const auto* mine = problem.entries + __shfl_sync(whole_warp, list.first, owner) + lane;
       const auto factor = __shfl_sync(whole_warp, list.factor, owner);
@@ -104,7 +113,8 @@ GPUML_DEVICE void add_sources(const Problem& problem, const Row& row, const Tabl
 
 /// `bytes` of the table are cleared first.
 template <class Problem, class Row, class Table>
-GPUML_DEVICE void offer_targets(const Problem& problem, const Row& row, Table table, int bytes, block_best& best) {
+GPUML_DEVICE void offer_targets(const Problem& problem, const Row& row, Table table, int bytes,
+                                block_best& best) {
   __shared__ int next_task;
   const block_team<0> team;
   for (int i = team.lane; 16 * i < bytes; i += team.size) reinterpret_cast<int4*>(table.cells)[i] = {};
@@ -118,10 +128,12 @@ GPUML_DEVICE void offer_targets(const Problem& problem, const Row& row, Table ta
   if (problem.planes == 1) add_sources<1>(problem, row, table, &next_task);
   team.sync();
   row.finish(team, table);
-  best.offer(table.size, [&](int place) {
-    const int target = table.target_in(place);
-    return target < 0 ? 0 : row.key(target, table.cells + place, table.size);
-  });
+  best.offer(
+      table.size, [&](int place) { return row.may_list(table.cells + place, table.size); },
+      [&](int place) {
+        const int target = table.target_in(place);
+        return target < 0 ? 0 : row.key(target, table.cells + place, table.size);
+      });
 }
 
 struct product_launch {
@@ -135,7 +147,8 @@ struct product_launch {
 inline namespace GPUML_ABI {
 
 template <class Problem>
-GPUML_KERNEL void __launch_bounds__(product_threads, 1) product_kernel(const __grid_constant__ Problem problem, const product_launch job) {
+GPUML_KERNEL void __launch_bounds__(product_threads, 1)
+    product_kernel(const __grid_constant__ Problem problem, const product_launch job) {
   using cell = typename Problem::cell;
   extern __shared__ __align__(16) sort_key near_keys[];
   __shared__ index_t number;
@@ -151,17 +164,22 @@ GPUML_KERNEL void __launch_bounds__(product_threads, 1) product_kernel(const __g
     if (number >= job.rows) return;
     const auto row = problem.open(team, number);
     const bool is_near = 4 * row.keep <= shared_keys;
-    block_best best{is_near ? near_keys : job.far_keys + index_t{blockIdx.x} * job.far_capacity, is_near ? shared_keys : job.far_capacity, row.keep, &key_count};
+    block_best best{is_near ? near_keys : job.far_keys + index_t{blockIdx.x} * job.far_capacity,
+                    is_near ? shared_keys : job.far_capacity, row.keep, &key_count};
     const index_t slots = index_t{32} << bit_length((row.work + row.work / 2) / 32);
     if (row.keep == 0) {
       team.sync();
     } else if (slots * (cell_bytes + 4) <= job.table_bytes && 4 * slots <= targets) {
       const auto size = static_cast<int>(slots);
-      offer_targets(problem, row, hash_table<cell>{cells, size, reinterpret_cast<int*>(cells + size * problem.planes)}, size * (cell_bytes + 4), best);
+      offer_targets(problem, row,
+                    hash_table<cell>{cells, size, reinterpret_cast<int*>(cells + size * problem.planes)},
+                    size * (cell_bytes + 4), best);
     } else {
       for (int done = 0; done < targets; done += lesser(tile, targets - done)) {
         const int size = lesser(tile, targets - done);
-        offer_targets(problem, row, tile_table<cell>{cells, size, problem.first_target + done, size == targets}, size * cell_bytes, best);
+        offer_targets(problem, row,
+                      tile_table<cell>{cells, size, problem.first_target + done, size == targets},
+                      size * cell_bytes, best);
       }
     }
     const int length = best.finish([&](int rank, sort_key key) { row.out[rank] = row.result(key); });
@@ -180,14 +198,21 @@ struct multiplier<gpu> {
   }
 
   template <class Problem>
-  static void run(const gpu_queue& queue, const Problem& problem, const product_shape& shape, std::byte* scratch, index_t bytes) {
+  static void run(const gpu_queue& queue, const Problem& problem, const product_shape& shape,
+                  std::byte* scratch, index_t bytes) {
     const int capacity = far_capacity(shape);
     const int together = blocks_together(queue, shape);
-    const index_t blocks = capacity == 0 ? most_blocks(queue, shape) : lesser(most_blocks(queue, shape), (bytes - allocation_alignment) / (capacity * index_t{sizeof(sort_key)}));
-    const auto table_bytes = static_cast<int>(lesser(table_room(queue, together), round_up(shape.targets * shape.cell_bytes, 16)));
+    const index_t blocks =
+        capacity == 0 ? most_blocks(queue, shape)
+                      : lesser(most_blocks(queue, shape),
+                               (bytes - allocation_alignment) / (capacity * index_t{sizeof(sort_key)}));
+    const auto table_bytes =
+        static_cast<int>(lesser(table_room(queue, together), round_up(shape.targets * shape.cell_bytes, 16)));
     queue.zero(scratch, sizeof(counter));
-    queue.launch(product_kernel<Problem>, {blocks, product_threads / together, shared_keys * sizeof(sort_key) + table_bytes}, problem,
-                 {shape.rows, table_bytes, reinterpret_cast<counter*>(scratch), reinterpret_cast<sort_key*>(scratch + allocation_alignment), capacity});
+    queue.launch(product_kernel<Problem>,
+                 {blocks, product_threads / together, shared_keys * sizeof(sort_key) + table_bytes}, problem,
+                 {shape.rows, table_bytes, reinterpret_cast<counter*>(scratch),
+                  reinterpret_cast<sort_key*>(scratch + allocation_alignment), capacity});
   }
 
  private:
@@ -203,10 +228,11 @@ struct multiplier<gpu> {
 
   /// Blocks that share a multiprocessor hide each other's barriers, but take longer over the largest row.
   static int blocks_together(const gpu_queue& queue, const product_shape& shape) {
-    if (const char* forced = std::getenv("GPUML_TOGETHER")) return std::atoi(forced);
     const double share = greater(shape.largest_share, 1 / static_cast<double>(shape.rows + 1));
     int together = 4;
-    while (together > 1 && (shape.targets * shape.cell_bytes > table_room(queue, together) || share * together * queue.properties().multiprocessors > 0.7)) together /= 2;
+    while (together > 1 && (shape.targets * shape.cell_bytes > table_room(queue, together) ||
+                            share * together * queue.properties().multiprocessors > 0.7))
+      together /= 2;
     return together;
   }
 

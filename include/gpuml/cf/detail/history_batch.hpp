@@ -10,7 +10,9 @@ struct host_histories {
   const csr_matrix<float>& ratings;
   const std::vector<double>& biases;
 
-  [[nodiscard]] index_t size_of(int user) const { return user >= 0 && user < ratings.rows ? ratings.offsets[user + 1] - ratings.offsets[user] : 0; }
+  [[nodiscard]] index_t size_of(int user) const {
+    return user >= 0 && user < ratings.rows ? ratings.offsets[user + 1] - ratings.offsets[user] : 0;
+  }
   [[nodiscard]] index_t bytes_of(int user) const { return 16 + 8 * size_of(user); }
 };
 
@@ -25,7 +27,8 @@ class history_batch {
       biases.push_back(all.size_of(users[i]) > 0 ? all.biases[users[i]] : 0);
     }
     const auto lay_out = [&](arena& space) {
-      return std::tuple{space.take<index_t>(count + 1), space.take<double>(count), space.take<int>(offsets.back()), space.take<float>(offsets.back())};
+      return std::tuple{space.take<index_t>(count + 1), space.take<double>(count),
+                        space.take<int>(offsets.back()), space.take<float>(offsets.back())};
     };
     memory_ = {executor, static_cast<index_t>(measured(lay_out))};
     arena space{memory_.data()};
@@ -33,8 +36,10 @@ class history_batch {
     pipeline<Executor> bus{executor};
     upload_array(executor, bus, resident_offsets, offsets.data(), count + 1);
     upload_array(executor, bus, resident_biases, biases.data(), count);
-    upload_runs(executor, bus, items, offsets, [&](index_t i) { return all.ratings.indices.data() + all.ratings.offsets[users[i]]; });
-    upload_runs(executor, bus, ratings, offsets, [&](index_t i) { return all.ratings.values.data() + all.ratings.offsets[users[i]]; });
+    upload_runs(executor, bus, items, offsets,
+                [&](index_t i) { return all.ratings.indices.data() + all.ratings.offsets[users[i]]; });
+    upload_runs(executor, bus, ratings, offsets,
+                [&](index_t i) { return all.ratings.values.data() + all.ratings.offsets[users[i]]; });
     table_ = {resident_offsets, items, ratings, resident_biases, count, true};
   }
 

@@ -21,7 +21,9 @@ class id_key {
     const std::size_t point = lesser(id.find('.'), id.size());
     whole_ = id.substr(0, point);
     fraction_ = id.substr(lesser(point + 1, id.size()));
-    const auto all_digits = [](std::string_view text) { return std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; }); };
+    const auto all_digits = [](std::string_view text) {
+      return std::ranges::all_of(text, [](char c) { return c >= '0' && c <= '9'; });
+    };
     if (whole_.empty() || !all_digits(whole_) || !all_digits(fraction_)) {
       whole_ = fraction_ = {};
       return;
@@ -42,7 +44,9 @@ class id_key {
  private:
   enum class kind : std::uint8_t { negative, positive, text };
 
-  [[nodiscard]] std::tuple<std::size_t, std::string_view, std::string_view> magnitude() const { return {whole_.size(), whole_, fraction_}; }
+  [[nodiscard]] std::tuple<std::size_t, std::string_view, std::string_view> magnitude() const {
+    return {whole_.size(), whole_, fraction_};
+  }
 
   std::string_view id_;
   std::string_view whole_;
@@ -67,7 +71,8 @@ struct id_union {
     const std::vector<int> known = of_new;
     auto next = fresh.begin();
     for (int i = 0; i <= old.size(); ++i) {
-      for (; next != fresh.end() && (i == old.size() || next->first < id_key{old[i]}); ++next) of_new[next->second] = append(next->first.id());
+      for (; next != fresh.end() && (i == old.size() || next->first < id_key{old[i]}); ++next)
+        of_new[next->second] = append(next->first.id());
       if (i < old.size()) of_old[i] = append(old[i]);
     }
     for (int i = 0; i < added.size(); ++i) of_new[i] = known[i] >= 0 ? of_old[known[i]] : of_new[i];

@@ -17,7 +17,8 @@ struct history {
   [[nodiscard]] GPUML_INLINE int find(int item) const {
     if (size == 0) return -1;
     int place = 0;
-    for (int length = size; length > 1; length -= length / 2) place += items[place + length / 2] <= item ? length / 2 : 0;
+    for (int length = size; length > 1; length -= length / 2)
+      place += items[place + length / 2] <= item ? length / 2 : 0;
     return items[place] == item ? place : -1;
   }
 };
@@ -38,7 +39,9 @@ struct history_table {
   }
 
   GPUML_INLINE history operator[](index_t row) const {
-    return row < 0 ? history{} : history{items + offsets[row], ratings + offsets[row], static_cast<int>(offsets[row + 1] - offsets[row])};
+    return row < 0 ? history{}
+                   : history{items + offsets[row], ratings + offsets[row],
+                             static_cast<int>(offsets[row + 1] - offsets[row])};
   }
 
   [[nodiscard]] GPUML_INLINE double bias(index_t row) const { return row < 0 ? 0 : biases[row]; }
@@ -60,19 +63,24 @@ struct resident_model {
   cf::centring centring;
   rating_summary summary;
 
-  [[nodiscard]] GPUML_INLINE double clipped(double rating) const { return greater(summary.lowest, lesser(rating, summary.highest)); }
+  [[nodiscard]] GPUML_INLINE double clipped(double rating) const {
+    return greater(summary.lowest, lesser(rating, summary.highest));
+  }
 
   template <class Lanes>
-  [[nodiscard]] GPUML_INLINE estimate rate(const Lanes& lanes, const history& rated, double user_bias, int item) const {
+  [[nodiscard]] GPUML_INLINE estimate rate(const Lanes& lanes, const history& rated, double user_bias,
+                                           int item) const {
     const double level = centring == centring::none ? 0 : summary.mean + user_bias;
     double sum = 0;
     double weight = 0;
     int used = 0;
-    for (index_t tile = offsets[item], last = rated.size > 0 ? offsets[item + 1] : 0; tile < last && used < neighbours; tile += lanes.size) {
+    for (index_t tile = offsets[item], last = rated.size > 0 ? offsets[item + 1] : 0;
+         tile < last && used < neighbours; tile += lanes.size) {
       const scored_item entry = tile + lanes.lane < last ? lists[tile + lanes.lane] : scored_item{-1, 0};
       const int place = rated.find(entry.item);
       if (lanes.number(place >= 0, used) >= neighbours || place < 0) continue;
-      sum = fused(static_cast<double>(entry.score), rated.ratings[place] - level - item_biases[entry.item], sum);
+      sum = fused(static_cast<double>(entry.score), rated.ratings[place] - level - item_biases[entry.item],
+                  sum);
       weight += entry.score;
     }
     if (used == 0) return {clipped(summary.mean + user_bias + item_biases[item]), false};
@@ -96,14 +104,17 @@ struct predict_pair {
     const bool knows_user = rated.size > 0;
     const bool knows_item = asked.item >= 0 && asked.item < model.items;
     estimate found{model.clipped(model.summary.mean + histories.bias(row)), false};
-    if (knows_item && (knows_user || model.centring == centring::biases)) found = model.rate(lanes, rated, histories.bias(row), asked.item);
+    if (knows_item && (knows_user || model.centring == centring::biases))
+      found = model.rate(lanes, rated, histories.bias(row), asked.item);
     if (lanes.lane != 0) return;
     if (ratings.wanted()) ratings.set(i, found.rating);
     if (status == nullptr) return;
     if (knows_user && knows_item) {
       status[i] = found.has_neighbours ? prediction_status::ok : prediction_status::no_neighbours;
     } else {
-      status[i] = knows_item ? prediction_status::unknown_user : (knows_user ? prediction_status::unknown_item : prediction_status::unknown_both);
+      status[i] = knows_item
+                      ? prediction_status::unknown_user
+                      : (knows_user ? prediction_status::unknown_item : prediction_status::unknown_both);
     }
   }
 };
@@ -131,12 +142,15 @@ struct find_reasons {
       for (index_t i = model.offsets[item] + lanes.lane; i < model.offsets[item + 1]; i += lanes.size) {
         const scored_item entry = model.lists[i];
         const int place = rated.find(entry.item);
-        const float term = place < 0 ? 0 : finite_float(static_cast<double>(entry.score) * rated.ratings[place]);
-        if (const sort_key key = make_key(order_key(term), entry.item); term != 0 && key < ceiling) best = greater(best, key);
+        const float term =
+            place < 0 ? 0 : finite_float(static_cast<double>(entry.score) * rated.ratings[place]);
+        if (const sort_key key = make_key(order_key(term), entry.item); term != 0 && key < ceiling)
+          best = greater(best, key);
       }
       ceiling = lanes.max(best);
       if (ceiling == 0) break;
-      if (lanes.lane == 0) reasons[slot * most + count] = {number_in(ceiling), from_order_key(score_in(ceiling))};
+      if (lanes.lane == 0)
+        reasons[slot * most + count] = {number_in(ceiling), from_order_key(score_in(ceiling))};
     }
     if (lanes.lane == 0) reason_counts[slot] = count;
   }

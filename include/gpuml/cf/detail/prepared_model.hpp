@@ -21,7 +21,8 @@ class prepared_model {
   void predict(array_view<const pair> pairs, const outputs& out, const progress_callback& progress) const;
 
   /// With `given`, the users are its rows.
-  [[nodiscard]] recommendations recommend(const std::vector<int>& users, const csr_matrix<float>* given, const list_options& options) const;
+  [[nodiscard]] recommendations recommend(const std::vector<int>& users, const csr_matrix<float>* given,
+                                          const list_options& options) const;
   [[nodiscard]] item_lists similar(const std::vector<int>& items, const list_options& options) const;
 
  private:
@@ -31,21 +32,26 @@ class prepared_model {
   }
 
   /// Half of what is left, so that other threads' calls can run too.
-  [[nodiscard]] index_t batch_room() const { return static_cast<index_t>(lesser(state_of(executor_).available() / 2, 128_MiB)); }
+  [[nodiscard]] index_t batch_room() const {
+    return static_cast<index_t>(lesser(state_of(executor_).available() / 2, 128_MiB));
+  }
 
   /// The end of the batch from `first`, which has at least one query.
   template <class BytesOf>
   [[nodiscard]] index_t batch_end(index_t first, index_t count, const BytesOf& bytes_of) const {
     const index_t last = lesser(count, first + (queue_type::is_gpu ? 1 << 16 : 1 << 12));
-    for (index_t room = batch_room() - 16 * allocation_alignment - bytes_of(first); ++first < last && (room -= bytes_of(first)) >= 0;) {
+    for (index_t room = batch_room() - 16 * allocation_alignment - bytes_of(first);
+         ++first < last && (room -= bytes_of(first)) >= 0;) {
     }
     return first;
   }
 
   /// Any filtered copy lives in `memory`.
   candidate_items candidates_for(const list_options& options, buffer<std::byte>& memory) const;
-  void predict_slice(const history_table& histories, const pair* pairs, row_job job, element_type type, const progress_callback& progress) const;
-  void recommend_batch(ranking_job job, const int* users, index_t count, int reasons, recommendations& found) const;
+  void predict_slice(const history_table& histories, const pair* pairs, row_job job, element_type type,
+                     const progress_callback& progress) const;
+  void recommend_batch(ranking_job job, const int* users, index_t count, int reasons,
+                       recommendations& found) const;
 
   Executor executor_;
   cf::model model_;
@@ -62,12 +68,23 @@ class prepared_model {
 
 template <class Executor>
 prepared_model<Executor>::prepared_model(const Executor& executor, const cf::model& built)
-    : executor_(executor), model_(built), state_(checked(built)), popularity_(state_of(executor).threads(), built.ratings()) {
+    : executor_(executor),
+      model_(built),
+      state_(checked(built)),
+      popularity_(state_of(executor).threads(), built.ratings()) {
   const settings& chosen = state_.settings;
   const list_arrays& lists = access::state(state_.neighbours);
-  for (std::size_t i = 1; i < lists.offsets.size(); ++i) longest_list_ = greater(longest_list_, lists.offsets[i] - lists.offsets[i - 1]);
+  for (std::size_t i = 1; i < lists.offsets.size(); ++i)
+    longest_list_ = greater(longest_list_, lists.offsets[i] - lists.offsets[i - 1]);
   const mention_arrays mentions{lists};
-  resident_ = {nullptr, nullptr, nullptr, built.items().size(), chosen.neighbours > 0 ? chosen.neighbours : std::numeric_limits<int>::max(), chosen.damping, chosen.centring, state_.summary};
+  resident_ = {nullptr,
+               nullptr,
+               nullptr,
+               built.items().size(),
+               chosen.neighbours > 0 ? chosen.neighbours : std::numeric_limits<int>::max(),
+               chosen.damping,
+               chosen.centring,
+               state_.summary};
   mentions_ = {nullptr, nullptr, mentions.largest_score, mentions.largest_sum};
   candidates_.count = resident_.items;
   array_bundle arrays;
@@ -85,7 +102,8 @@ prepared_model<Executor>::prepared_model(const Executor& executor, const cf::mod
 
   const csr_matrix<float>& ratings = built.ratings();
   if constexpr (!queue_type::is_gpu) {
-    histories_ = {ratings.offsets.data(), ratings.indices.data(), ratings.values.data(), state_.user_biases.data(), ratings.rows};
+    histories_ = {ratings.offsets.data(), ratings.indices.data(), ratings.values.data(),
+                  state_.user_biases.data(), ratings.rows};
     return;
   }
   array_bundle rows;
@@ -99,21 +117,35 @@ prepared_model<Executor>::prepared_model(const Executor& executor, const cf::mod
 }
 
 template <class Executor>
-void prepared_model<Executor>::predict_slice(const history_table& histories, const pair* pairs, row_job job, element_type type, const progress_callback& progress) const {
+void prepared_model<Executor>::predict_slice(const history_table& histories, const pair* pairs, row_job job,
+                                             element_type type, const progress_callback& progress) const {
   // The pipeline moves rows of a matrix, and a pair has the size of a double.
   job.rows = row_major(reinterpret_cast<const double*>(pairs), job.rows.rows, 1);
   job.preferred_rows = queue_type::is_gpu ? 1 << 19 : 1 << 16;
   const queue_type queue{executor_};
-  pipeline<Executor>{executor_}.run(job, [&](const chunk& piece) {
-    queue.for_each_group(piece.rows.rows, 256, predict_pair{resident_, histories, static_cast<const pair*>(piece.rows.values), piece.first, {piece.outputs[0], type}, static_cast<prediction_status*>(piece.outputs[1])});
-  }, progress);
+  pipeline<Executor>{executor_}.run(
+      job,
+      [&](const chunk& piece) {
+        queue.for_each_group(piece.rows.rows, 256,
+                             predict_pair{resident_,
+                                          histories,
+                                          static_cast<const pair*>(piece.rows.values),
+                                          piece.first,
+                                          {piece.outputs[0], type},
+                                          static_cast<prediction_status*>(piece.outputs[1])});
+      },
+      progress);
 }
 
 template <class Executor>
-void prepared_model<Executor>::predict(array_view<const pair> pairs, const outputs& out, const progress_callback& progress) const {
+void prepared_model<Executor>::predict(array_view<const pair> pairs, const outputs& out,
+                                       const progress_callback& progress) const {
   const index_t count = pairs.size();
-  require(out.status.data() == nullptr || out.status.size() == count, "status has ", out.status.size(), " elements for ", count, " pairs");
-  row_job job{.rows = {.rows = count}, .outputs = {checked_output(out.ratings, count, 1, "ratings", false, queue_type::is_gpu), {out.status.data(), out.status.data() != nullptr ? 1 : 0}}};
+  require(out.status.data() == nullptr || out.status.size() == count, "status has ", out.status.size(),
+          " elements for ", count, " pairs");
+  row_job job{.rows = {.rows = count},
+              .outputs = {checked_output(out.ratings, count, 1, "ratings", false, queue_type::is_gpu),
+                          {out.status.data(), out.status.data() != nullptr ? 1 : 0}}};
   if (count == 0) return;
   if (histories_.rows > 0) return predict_slice(histories_, pairs.data(), job, out.ratings.type, progress);
 
@@ -126,13 +158,15 @@ void prepared_model<Executor>::predict(array_view<const pair> pairs, const outpu
     job.rows.rows = batch_end(first, count, [&](index_t i) { return all.bytes_of(users[i]); }) - first;
     const history_batch<Executor> batch{executor_, all, users.data() + first, job.rows.rows};
     predict_slice(batch.table(), on_host.data() + first, job, out.ratings.type, {});
-    for (row_output& output : job.outputs) output.data = static_cast<std::byte*>(output.data) + job.rows.rows * output.row_bytes;
+    for (row_output& output : job.outputs)
+      output.data = static_cast<std::byte*>(output.data) + job.rows.rows * output.row_bytes;
     report_progress(progress, first + job.rows.rows, count);
   }
 }
 
 template <class Executor>
-candidate_items prepared_model<Executor>::candidates_for(const list_options& options, buffer<std::byte>& memory) const {
+candidate_items prepared_model<Executor>::candidates_for(const list_options& options,
+                                                         buffer<std::byte>& memory) const {
   require(options.top >= 0, "top must not be negative, but is ", options.top);
   require(options.reasons >= 0, "reasons must not be negative, but is ", options.reasons);
   if (!options.allow && options.deny.empty()) return candidates_;
@@ -146,10 +180,12 @@ candidate_items prepared_model<Executor>::candidates_for(const list_options& opt
 }
 
 template <class Executor>
-void prepared_model<Executor>::recommend_batch(ranking_job job, const int* users, index_t count, int reasons, recommendations& found) const {
+void prepared_model<Executor>::recommend_batch(ranking_job job, const int* users, index_t count, int reasons,
+                                               recommendations& found) const {
   const index_t slots = count * job.keep;
   const auto lay_out = [&](arena& space) {
-    return std::tuple{space.take<int>(count), list_slots{space, count, slots}, list_slots{space, reasons > 0 ? slots : 0, slots * reasons}};
+    return std::tuple{space.take<int>(count), list_slots{space, count, slots},
+                      list_slots{space, reasons > 0 ? slots : 0, slots * reasons}};
   };
   buffer<std::byte> memory{executor_, static_cast<index_t>(measured(lay_out))};
   arena space{memory.data()};
@@ -162,32 +198,44 @@ void prepared_model<Executor>::recommend_batch(ranking_job job, const int* users
   pipeline<Executor> bus{executor_};
   upload_array(executor_, bus, resident_users, users, count);
   const product_shape shape{count, resident_.items, sizeof(unsigned), job.keep};
-  buffer<std::byte> scratch{executor_, multiplier<Executor>::scratch_bytes(queue, shape, static_cast<index_t>(lesser(state_of(executor_).available() / 2, 64_GiB)))};
+  buffer<std::byte> scratch{
+      executor_,
+      multiplier<Executor>::scratch_bytes(
+          queue, shape, static_cast<index_t>(lesser(state_of(executor_).available() / 2, 64_GiB)))};
   if (state_.settings.ranking == ranking::prediction) {
     multiplier<Executor>::run(queue, ranking_problem<true>{job}, shape, scratch.data(), scratch.size());
   } else {
     multiplier<Executor>::run(queue, ranking_problem<false>{job}, shape, scratch.data(), scratch.size());
   }
-  queue.for_each_group(reason_lists.count, 256, find_reasons{resident_, job.histories, job.users, job.keep, lists.lengths, lists.entries, reasons, reason_lists.lengths, reason_lists.entries});
-  lists.append_to(bus, access::state<item_lists>(found), [&](index_t /*list*/) { return job.keep; });
-  reason_lists.append_to(bus, access::state(access::state(found).lists), [&](index_t /*list*/) { return reasons; });
+  queue.for_each_group(reason_lists.count, 256,
+                       find_reasons{resident_, job.histories, job.users, job.keep, lists.lengths,
+                                    lists.entries, reasons, reason_lists.lengths, reason_lists.entries});
+  lists.append_to(executor_, bus, access::state<item_lists>(found),
+                  [&](index_t /*list*/) { return job.keep; });
+  reason_lists.append_to(executor_, bus, access::state(access::state(found).lists),
+                         [&](index_t /*list*/) { return reasons; });
 }
 
 template <class Executor>
-recommendations prepared_model<Executor>::recommend(const std::vector<int>& users, const csr_matrix<float>* given, const list_options& options) const {
+recommendations prepared_model<Executor>::recommend(const std::vector<int>& users,
+                                                    const csr_matrix<float>* given,
+                                                    const list_options& options) const {
   buffer<std::byte> filter_memory;
-  ranking_job job{resident_, mentions_, histories_, candidates_for(options, filter_memory), nullptr, 0, nullptr, nullptr};
+  ranking_job job{resident_, mentions_, histories_, candidates_for(options, filter_memory),
+                  nullptr,   0,         nullptr,    nullptr};
   job.keep = lesser(options.top, job.candidates.count);
   const auto reasons = static_cast<int>(lesser<index_t>(options.reasons, longest_list_));
   const std::vector<double> biases = given != nullptr ? biases_of(state_, *given) : std::vector<double>{};
-  const host_histories all{given != nullptr ? *given : model_.ratings(), given != nullptr ? biases : state_.user_biases};
+  const host_histories all{given != nullptr ? *given : model_.ratings(),
+                           given != nullptr ? biases : state_.user_biases};
   const bool gathers = given != nullptr || histories_.rows == 0;
   const index_t result_bytes = 8 + job.keep * (8 + (reasons > 0 ? 4 + 8 * index_t{reasons} : 0));
 
   recommendations found;
   access::state(found).stride = job.keep;
   for (index_t first = 0, last = 0; first < std::ssize(users); first = last) {
-    last = batch_end(first, std::ssize(users), [&](index_t i) { return result_bytes + (gathers ? all.bytes_of(users[i]) : 0); });
+    last = batch_end(first, std::ssize(users),
+                     [&](index_t i) { return result_bytes + (gathers ? all.bytes_of(users[i]) : 0); });
     std::optional<history_batch<Executor>> batch;
     if (gathers) job.histories = batch.emplace(executor_, all, users.data() + first, last - first).table();
     recommend_batch(job, users.data() + first, last - first, reasons, found);
@@ -197,21 +245,25 @@ recommendations prepared_model<Executor>::recommend(const std::vector<int>& user
 }
 
 template <class Executor>
-item_lists prepared_model<Executor>::similar(const std::vector<int>& items, const list_options& options) const {
+item_lists prepared_model<Executor>::similar(const std::vector<int>& items,
+                                             const list_options& options) const {
   buffer<std::byte> filter_memory;
   const candidate_items candidates = candidates_for(options, filter_memory);
   const auto keep = static_cast<int>(lesser<index_t>(options.top, longest_list_));
   item_lists found;
   for (index_t first = 0, count = 0; first < std::ssize(items); first += count) {
     count = batch_end(first, std::ssize(items), [&](index_t /*i*/) { return 8 + 8 * index_t{keep}; }) - first;
-    const auto lay_out = [&](arena& space) { return std::tuple{space.take<int>(count), list_slots{space, count, count * keep}}; };
+    const auto lay_out = [&](arena& space) {
+      return std::tuple{space.take<int>(count), list_slots{space, count, count * keep}};
+    };
     buffer<std::byte> memory{executor_, static_cast<index_t>(measured(lay_out))};
     arena space{memory.data()};
     const auto [resident_items, lists] = lay_out(space);
     pipeline<Executor> bus{executor_};
     upload_array(executor_, bus, resident_items, items.data() + first, count);
-    queue_type{executor_}.for_each_group(count, keep, find_similar{resident_, candidates, resident_items, keep, lists.lengths, lists.entries});
-    lists.append_to(bus, access::state(found), [&](index_t /*list*/) { return keep; });
+    queue_type{executor_}.for_each_group(
+        count, keep, find_similar{resident_, candidates, resident_items, keep, lists.lengths, lists.entries});
+    lists.append_to(executor_, bus, access::state(found), [&](index_t /*list*/) { return keep; });
     report_progress(options.progress, first + count, std::ssize(items));
   }
   return found;

@@ -7,7 +7,8 @@
 // `open(team, i)` gives row i, which has:
 // - `sources` lists, each a `source(j)`, with at most `work` distinct targets, those of `finish` included;
 // - `finish(team, table)`, which may touch or change cells once the sums are complete;
-// - `key(target, cells, stride)`, distinct for each target, and 0 to leave it out;
+// - `may_list(cells, stride)`, and for those targets `key(target, cells, stride)`, distinct for each target,
+// and 0 to leave it out;
 // - room for `keep` results at `out`, each `result(key)`, and for their number at `length`.
 #pragma once
 
@@ -20,14 +21,20 @@ namespace gpuml::cf::detail {
 using sort_key = std::uint64_t;
 
 /// Ties go to the lowest number.
-GPUML_INLINE sort_key make_key(std::uint32_t score, int number) { return sort_key{score} << 32U | ~static_cast<unsigned>(number); }
+GPUML_INLINE sort_key make_key(std::uint32_t score, int number) {
+  return sort_key{score} << 32U | ~static_cast<unsigned>(number);
+}
 GPUML_INLINE std::uint32_t score_in(sort_key key) { return static_cast<std::uint32_t>(key >> 32U); }
 GPUML_INLINE int number_in(sort_key key) { return static_cast<int>(~static_cast<unsigned>(key)); }
 
-GPUML_INLINE float finite_float(double value) { return static_cast<float>(greater(-3.4e38, lesser(value, 3.4e38))); }
+GPUML_INLINE float finite_float(double value) {
+  return static_cast<float>(greater(-3.4e38, lesser(value, 3.4e38)));
+}
 
 /// The exponent of the least power of two that is above `magnitude`.
-GPUML_INLINE int exponent_above(double magnitude) { return greater(static_cast<int>(bit_cast<std::uint64_t>(magnitude) >> 52U) - 1022, -400); }
+GPUML_INLINE int exponent_above(double magnitude) {
+  return greater(static_cast<int>(bit_cast<std::uint64_t>(magnitude) >> 52U) - 1022, -400);
+}
 
 template <class Factor>
 struct weighted_list {
@@ -39,15 +46,12 @@ struct weighted_list {
 /// The first of the entries [first, last) whose target is not below `target`.
 template <class Problem>
 GPUML_INLINE index_t seek_target(const Problem& problem, index_t first, index_t last, int target) {
-  while (first < last) {
-    const index_t middle = (first + last) >> 1;
-    if (problem.target(problem.entries[middle]) < target) {
-      first = middle + 1;
-    } else {
-      last = middle;
-    }
+  const auto* entries = problem.entries + first;
+  unsigned below = 0;
+  for (auto length = static_cast<unsigned>(last - first) + 1; length > 1; length -= length / 2) {
+    below += problem.target(entries[below + length / 2 - 1]) < target ? length / 2 : 0;
   }
-  return first;
+  return first + below;
 }
 
 /// What sizes a run's working memory.

@@ -55,7 +55,8 @@ struct ranking_problem : ranking_job {
   GPUML_INLINE static int target(const entry& mention) { return mention.item; }
 
   template <int Planes, class Team>
-  GPUML_INLINE static void add(const Team& team, cell* cells, int /*stride*/, float factor, const entry& mention) {
+  GPUML_INLINE static void add(const Team& team, cell* cells, int /*stride*/, float factor,
+                               const entry& mention) {
     team.add(cells, ByPrediction ? 1U : static_cast<cell>(nearest_int(factor * mention.score)));
   }
 
@@ -73,34 +74,41 @@ struct ranking_problem : ranking_job {
 
     [[nodiscard]] GPUML_INLINE weighted_list<float> source(int i) const {
       const int item = rated.items[i];
-      return {job.mentions.offsets[item], job.mentions.offsets[item + 1], finite_float(rated.ratings[i] * power_of_two(-exponent))};
+      return {job.mentions.offsets[item], job.mentions.offsets[item + 1],
+              finite_float(rated.ratings[i] * power_of_two(-exponent))};
     }
 
     template <class Team, class Table>
     GPUML_INLINE void finish(const Team& team, Table& table) const {
-      for (int i = team.lane; i < fillers; i += team.size) static_cast<void>(table.at(job.candidates.popular[i]));
+      for (int i = team.lane; i < fillers; i += team.size)
+        static_cast<void>(table.at(job.candidates.popular[i]));
       for (int i = team.lane; i < rated.size; i += team.size) {
         if (table.covers(rated.items[i])) *table.at(rated.items[i]) = rated_mark;
       }
       team.sync();
     }
 
+    GPUML_INLINE static bool may_list(const cell* cells, int /*stride*/) { return *cells != rated_mark; }
+
     /// Items that score 0 go by popularity.
     [[nodiscard]] GPUML_INLINE sort_key key(int item, const cell* cells, int /*stride*/) const {
       const int rank = job.candidates.ranks[item];
-      if (rank < 0 || *cells == rated_mark) return 0;
+      if (rank < 0) return 0;
       if constexpr (ByPrediction) {
         if (*cells == 0) return make_key(0, rank);
-        return make_key(order_key(static_cast<float>(job.model.rate(solo_team{}, rated, bias, item).rating)), item);
+        return make_key(order_key(static_cast<float>(job.model.rate(solo_team{}, rated, bias, item).rating)),
+                        item);
       } else {
         return make_key(*cells ^ rated_mark, *cells == 0 ? rank : item);
       }
     }
 
     [[nodiscard]] GPUML_INLINE scored_item result(sort_key key) const {
-      if (score_in(key) == (ByPrediction ? 0 : rated_mark)) return {job.candidates.popular[number_in(key)], 0};
+      if (score_in(key) == (ByPrediction ? 0 : rated_mark))
+        return {job.candidates.popular[number_in(key)], 0};
       if (ByPrediction) return {number_in(key), from_order_key(score_in(key))};
-      return {number_in(key), finite_float(static_cast<int>(score_in(key) ^ rated_mark) * power_of_two(exponent))};
+      return {number_in(key),
+              finite_float(static_cast<int>(score_in(key) ^ rated_mark) * power_of_two(exponent))};
     }
   };
 
@@ -117,9 +125,20 @@ struct ranking_problem : ranking_job {
       dislikes |= rated.ratings[i] < 0;
     }
     work = team.sum(work) + rated.size;
-    const double bound = bit_cast<float>(team.max(largest)) * lesser(mentions.largest_sum, mentions.largest_score * rated.size);
-    const auto fillers = static_cast<int>(lesser<index_t>(candidates.count, keep + (team.any(dislikes) ? work : rated.size)));
-    return {*this, rated, histories.bias(place), exponent_above(bound) - 30, fillers, rated.size, work + fillers, keep, results + query * keep, lengths + query};
+    const double bound = bit_cast<float>(team.max(largest)) *
+                         lesser(mentions.largest_sum, mentions.largest_score * rated.size);
+    const auto fillers =
+        static_cast<int>(lesser<index_t>(candidates.count, keep + (team.any(dislikes) ? work : rated.size)));
+    return {*this,
+            rated,
+            histories.bias(place),
+            exponent_above(bound) - 30,
+            fillers,
+            rated.size,
+            work + fillers,
+            keep,
+            results + query * keep,
+            lengths + query};
   }
 };
 
@@ -137,8 +156,10 @@ struct find_similar {
     const int item = items[query];
     const bool known = item >= 0 && item < model.items;
     int count = 0;
-    for (index_t tile = known ? model.offsets[item] : 0, last = known ? model.offsets[item + 1] : 0; tile < last && count < keep; tile += lanes.size) {
-      const bool listed = tile + lanes.lane < last && candidates.ranks[model.lists[tile + lanes.lane].item] >= 0;
+    for (index_t tile = known ? model.offsets[item] : 0, last = known ? model.offsets[item + 1] : 0;
+         tile < last && count < keep; tile += lanes.size) {
+      const bool listed =
+          tile + lanes.lane < last && candidates.ranks[model.lists[tile + lanes.lane].item] >= 0;
       const int rank = lanes.number(listed, count);
       if (listed && rank < keep) results[query * keep + rank] = model.lists[tile + lanes.lane];
     }

@@ -16,8 +16,10 @@ struct mention_arrays {
   double largest_score = 0;
   double largest_sum = 0;
 
-  explicit mention_arrays(const list_arrays& lists) : offsets(lists.offsets.size() + 1), entries(lists.entries.size()) {
-    optimised([&, items = std::ssize(lists.offsets) - 1, starts = lists.offsets.data(), next = offsets.data() + 1] GPUML_INLINE_LAMBDA() {
+  explicit mention_arrays(const list_arrays& lists)
+      : offsets(lists.offsets.size() + 1), entries(lists.entries.size()) {
+    optimised([&, items = std::ssize(lists.offsets) - 1, starts = lists.offsets.data(),
+               next = offsets.data() + 1] GPUML_INLINE_LAMBDA() {
       for (index_t i = 0; i < entries.size(); ++i) ++next[lists.entries[i].item + 1];
       for (index_t item = 0; item < items; ++item) next[item + 1] += next[item];
       for (int item = 0; item < items; ++item) {
@@ -45,9 +47,11 @@ struct candidate_arrays {
     const index_t parts = lesser<index_t>(threads.size(), 1 + entries / (16 * ratings.columns));
     std::vector<int> counts(parts * ratings.columns);
     threads.run(parts, [&](index_t part) {
-      optimised([&, items = ratings.indices.data(), mine = counts.data() + part * ratings.columns] GPUML_INLINE_LAMBDA() {
-        for (index_t i = entries * part / parts, last = entries * (part + 1) / parts; i < last; ++i) ++mine[items[i]];
-      });
+      optimised([&, items = ratings.indices.data(), mine = counts.data() + part * ratings.columns]
+                GPUML_INLINE_LAMBDA() {
+                  for (index_t i = entries * part / parts, last = entries * (part + 1) / parts; i < last; ++i)
+                    ++mine[items[i]];
+                });
     });
     for (index_t i = ratings.columns; i < std::ssize(counts); ++i) counts[i % ratings.columns] += counts[i];
     std::iota(popular.begin(), popular.end(), 0);
@@ -81,13 +85,16 @@ struct candidate_arrays {
 /// Of people who are not in the model.
 inline std::vector<double> biases_of(const model_state& state, const csr_matrix<float>& histories) {
   const matrix_view view = histories;
-  require(view.columns <= state.table.items.size(), "histories have ", view.columns, " columns, but the model has ", state.table.items.size(), " items");
+  require(view.columns <= state.table.items.size(), "histories have ", view.columns,
+          " columns, but the model has ", state.table.items.size(), " items");
   std::vector<double> biases(view.rows);
   for (index_t row = 0; row < view.rows; ++row) {
     const row_reader reader{view, row};
-    if (const row_status status = reader.inspect(); status != row_status::ok) throw row_error{row, describe(status)};
+    if (const row_status status = reader.inspect(); status != row_status::ok)
+      throw row_error{row, describe(status)};
     if (state.settings.centring != centring::biases || reader.size() == 0) continue;
-    for (index_t i = 0; i < reader.size(); ++i) biases[row] += reader.value(i) - state.summary.mean - state.item_biases[reader.column(i)];
+    for (index_t i = 0; i < reader.size(); ++i)
+      biases[row] += reader.value(i) - state.summary.mean - state.item_biases[reader.column(i)];
     biases[row] /= static_cast<double>(reader.size()) + state.settings.bias_damping;
   }
   return biases;

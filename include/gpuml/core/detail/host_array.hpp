@@ -1,4 +1,5 @@
-// A large host array that starts uninitialised, so that its pages are first touched by the threads that fill it.
+// A large host array that starts uninitialised, so that its pages are first touched by the threads that fill
+// it.
 #pragma once
 
 #include <gpuml/core/config.hpp>
@@ -15,7 +16,8 @@ namespace gpuml::detail {
 inline void prefer_huge_pages(void* memory, std::size_t bytes) {
   constexpr std::size_t page = 4_KiB;
   const std::size_t skipped = (page - reinterpret_cast<std::uintptr_t>(memory) % page) % page;
-  if (bytes >= 4_MiB) ::madvise(static_cast<std::byte*>(memory) + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+  if (bytes >= 4_MiB)
+    ::madvise(static_cast<std::byte*>(memory) + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
 }
 
 template <class T>

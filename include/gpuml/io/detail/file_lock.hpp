@@ -7,7 +7,8 @@
 
 namespace gpuml::io::detail {
 
-/// It waits for the lock. Files are replaced, not rewritten, so it then checks that it has locked the current one.
+/// It waits for the lock. Files are replaced, not rewritten, so it then checks that it has locked the current
+/// one.
 class file_lock {
  public:
   explicit file_lock(const std::string& path) {

@@ -25,7 +25,8 @@ struct field_text {
 class field_scanner {
  public:
   /// A blank stands for any run of blanks, and a colon for "::".
-  GPUML_ALWAYS_INLINE field_scanner(const char* at, const char* last, char delimiter) : at_(at), last_(last), delimiter_(delimiter) {}
+  GPUML_ALWAYS_INLINE field_scanner(const char* at, const char* last, char delimiter)
+      : at_(at), last_(last), delimiter_(delimiter) {}
 
   [[nodiscard]] GPUML_ALWAYS_INLINE bool ended() const { return ended_; }
 
@@ -67,7 +68,8 @@ class field_scanner {
     const char* open = at_;
     field_text field{++at_};
     for (; at_ < last_; ++at_) {
-      const bool backslash = *at_ == '\\' && at_[1] == '"' && at_[2] != delimiter_ && at_[2] != '\r' && at_[2] != '\n';
+      const bool backslash =
+          *at_ == '\\' && at_[1] == '"' && at_[2] != delimiter_ && at_[2] != '\r' && at_[2] != '\n';
       if (backslash || (*at_ == '"' && at_[1] == '"')) {
         field.has_escapes = true;
         ++at_;
@@ -75,7 +77,8 @@ class field_scanner {
         field.last = at_++;
         const bool separated = delimiter_ == ' ' && is_blank(*at_);
         skip_padding();
-        if (!separated && !at_delimiter() && *at_ != '\n') throw text_fault{at_, "text follows a closing quote"};
+        if (!separated && !at_delimiter() && *at_ != '\n')
+          throw text_fault{at_, "text follows a closing quote"};
         return field;
       }
     }

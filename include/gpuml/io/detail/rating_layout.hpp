@@ -56,9 +56,13 @@ class rating_sniffer {
     }
     const std::size_t first_data = header ? *header + 1 : 0;
     bool has_ratings = false;
-    for (std::size_t i = first_data; i < records_.size(); ++i) has_ratings |= std::ssize(records_[i].fields) > layout_.rating;
-    if (options_.values == rating_values::ignored || (options_.values == rating_values::optional && !has_ratings)) layout_.rating = -1;
-    if (layout_.rating < 0 && options_.values == rating_values::required) fail(records_[0], "no column holds the ratings; set the columns option, or the implicit one");
+    for (std::size_t i = first_data; i < records_.size(); ++i)
+      has_ratings |= std::ssize(records_[i].fields) > layout_.rating;
+    if (options_.values == rating_values::ignored ||
+        (options_.values == rating_values::optional && !has_ratings))
+      layout_.rating = -1;
+    if (layout_.rating < 0 && options_.values == rating_values::required)
+      fail(records_[0], "no column holds the ratings; set the columns option, or the implicit one");
     return layout_;
   }
 
@@ -72,18 +76,26 @@ class rating_sniffer {
     std::vector<std::string> fields;  ///< Without empty ones at the end.
   };
 
-  static bool is_numeric(const std::string& field) { return field_number(field, '.') || field_number(field, ','); }
+  static bool is_numeric(const std::string& field) {
+    return field_number(field, '.') || field_number(field, ',');
+  }
   static bool has_number(const record& row) { return std::ranges::any_of(row.fields, is_numeric); }
-  static bool is_item_line(const record& row) { return row.fields.size() == 1 && row.fields[0].ends_with(':'); }
+  static bool is_item_line(const record& row) {
+    return row.fields.size() == 1 && row.fields[0].ends_with(':');
+  }
 
   static role role_of(const std::string& field) {
     std::string name = lower_case(field);
     std::erase_if(name, [](char c) { return c == ' ' || c == '_' || c == '-' || c == '.' || c == '#'; });
     if (name.size() > 3 && name.ends_with("id")) name.resize(name.size() - 2);
-    const auto among = [&](std::string_view names) { return names.find(concat(' ', name, ' ')) != std::string_view::npos; };
+    const auto among = [&](std::string_view names) {
+      return names.find(concat(' ', name, ' ')) != std::string_view::npos;
+    };
     if (among(" user uid username customer cust reviewer visitor member client ")) return role::user;
-    if (among(" item iid movie film isbn asin parentasin product book song track artist business anime sku ")) return role::item;
-    if (among(" rating ratings bookrating overall score stars value weight count plays ")) return role::rating;
+    if (among(" item iid movie film isbn asin parentasin product book song track artist business anime sku "))
+      return role::item;
+    if (among(" rating ratings bookrating overall score stars value weight count plays "))
+      return role::rating;
     return among(" time timestamp date datetime unixreviewtime ") ? role::time : role::unknown;
   }
 
@@ -92,7 +104,9 @@ class rating_sniffer {
     return found == names.end() ? -1 : static_cast<int>(found - names.begin());
   }
 
-  [[noreturn]] void fail(const record& row, const char* problem) const { throw_at(input_, text_, {row.start, problem}); }
+  [[noreturn]] void fail(const record& row, const char* problem) const {
+    throw_at(input_, text_, {row.start, problem});
+  }
 
   /// It stops at a fault, which the parser will report.
   [[nodiscard]] std::vector<record> sample(char delimiter) const {
@@ -124,7 +138,9 @@ class rating_sniffer {
     for (const char delimiter : {':', '\t', ';', '|', ',', ' '}) {
       int score = 0;
       for (const record& row : sample(delimiter)) {
-        if (row.fields.size() < 2 || (delimiter == ' ' && (row.fields[0] + row.fields[1]).find_first_of(",;|") != std::string::npos)) continue;
+        if (row.fields.size() < 2 ||
+            (delimiter == ' ' && (row.fields[0] + row.fields[1]).find_first_of(",;|") != std::string::npos))
+          continue;
         score += row.fields.size() > 2 && has_number(row) ? 2 : 1;
       }
       if (score > best_score) best = delimiter;
@@ -136,7 +152,8 @@ class rating_sniffer {
   rating_layout item_blocks() {
     const auto first = std::ranges::find_if_not(records_, is_item_line);
     const bool rated = first == records_.end() || (first->fields.size() > 1 && is_numeric(first->fields[1]));
-    const bool reads = options_.values == rating_values::required || (options_.values == rating_values::optional && rated);
+    const bool reads =
+        options_.values == rating_values::required || (options_.values == rating_values::optional && rated);
     return {.item = -1, .rating = reads ? 1 : -1};
   }
 
@@ -145,16 +162,19 @@ class rating_sniffer {
     if (!options_.header.value_or(true)) return std::nullopt;
     for (std::size_t i = 0; i < lesser<std::size_t>(records_.size(), 10); ++i) {
       const std::vector<std::string>& fields = records_[i].fields;
-      if (fields.size() >= 2 && has_number(records_[i]) && (fields.size() > 2 || is_numeric(fields[0]))) break;
+      if (fields.size() >= 2 && has_number(records_[i]) && (fields.size() > 2 || is_numeric(fields[0])))
+        break;
       if (find_role(fields, role::user) >= 0 && find_role(fields, role::item) >= 0) return i;
     }
     const record& first = records_[0];
     if (options_.header) return 0;
     if (first.fields.size() < 3 || has_number(first) || records_.size() < 2) return std::nullopt;
     const std::vector<std::string>& next = records_[1].fields;
-    const bool named = std::ranges::any_of(first.fields, [](const std::string& name) { return role_of(name) != role::unknown; });
+    const bool named = std::ranges::any_of(
+        first.fields, [](const std::string& name) { return role_of(name) != role::unknown; });
     if (named || (next.size() > 2 && is_numeric(next[0]) && is_numeric(next[1]))) return 0;
-    if (has_number(records_[1])) fail(first, "this line is a header, or its rating is not a number; set the header option");
+    if (has_number(records_[1]))
+      fail(first, "this line is a header, or its rating is not a number; set the header option");
     return std::nullopt;
   }
 
@@ -170,16 +190,19 @@ class rating_sniffer {
     const std::vector<std::string>& names = records_[header].fields;
     int spare = 0;
     const auto place_of = [&](role wanted) {
-      if (std::ranges::count(names, wanted, role_of) > 1 && find_role(names, wanted) != static_cast<int>(wanted))
+      if (std::ranges::count(names, wanted, role_of) > 1 &&
+          find_role(names, wanted) != static_cast<int>(wanted))
         fail(records_[header], "two columns have names for the same thing; set the columns option");
       if (const int place = find_role(names, wanted); place >= 0) return place;
-      while (spare < std::ssize(names) && (names[spare].empty() || role_of(names[spare]) != role::unknown)) ++spare;
+      while (spare < std::ssize(names) && (names[spare].empty() || role_of(names[spare]) != role::unknown))
+        ++spare;
       return spare < std::ssize(names) ? spare++ : -1;
     };
     layout_.user = place_of(role::user);
     layout_.item = place_of(role::item);
     layout_.rating = place_of(role::rating);
-    if (layout_.user < 0 || layout_.item < 0) fail(records_[header], "the header names no user or no item; set the columns option");
+    if (layout_.user < 0 || layout_.item < 0)
+      fail(records_[header], "the header names no user or no item; set the columns option");
   }
 
   text_input& input_;

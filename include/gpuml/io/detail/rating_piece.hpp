@@ -44,7 +44,8 @@ class rating_piece {
     const std::vector<int> users = adopt(new_users_, list.users);
     const std::vector<int> items = adopt(new_items_, list.items);
     ratings_.append_to(list.ratings);
-    optimised([last = list.ratings.data() + list.ratings.size(), count = ratings_.size(), users = users.data(), items = items.data(), item] GPUML_INLINE_LAMBDA() {
+    optimised([last = list.ratings.data() + list.ratings.size(), count = ratings_.size(),
+               users = users.data(), items = items.data(), item] GPUML_INLINE_LAMBDA() {
       for (rating* each = last - count; each != last; ++each) {
         if (each->user < 0) each->user = users[~each->user];
         if (each->item < 0) each->item = each->item == earlier_item ? item : items[~each->item];
@@ -83,7 +84,8 @@ class rating_piece {
   }
 
   /// The complement of its number in `fresh`, if it is not `known`.
-  GPUML_ALWAYS_INLINE static int number_of(const field_text& id, const id_table& known, id_table& fresh, const char* line, const char* what) {
+  GPUML_ALWAYS_INLINE static int number_of(const field_text& id, const id_table& known, id_table& fresh,
+                                           const char* line, const char* what) {
     if (id.size() > 0 && !id.has_escapes) {
       if (const int number = known.find(id.first, id.size()); number >= 0) return number;
       if (const int number = fresh.find(id.first, id.size()); number >= 0) return ~number;
@@ -92,13 +94,18 @@ class rating_piece {
   }
 
   static int add_id(const field_text& id, id_table& fresh, const char* line, const char* what) {
-    if (id.size() == 0) throw text_fault{id.first != nullptr ? id.first : line, concat("expected ", what, "'s id, but found nothing")};
+    if (id.size() == 0)
+      throw text_fault{id.first != nullptr ? id.first : line,
+                       concat("expected ", what, "'s id, but found nothing")};
     return ~fresh.add(id.text());
   }
 
-  GPUML_ALWAYS_INLINE static float value_of(const rating_layout& layout, const field_text& field, const char* line) {
+  GPUML_ALWAYS_INLINE static float value_of(const rating_layout& layout, const field_text& field,
+                                            const char* line) {
     double value = 0;
-    if (field.size() > 0 && parse_plain_real(field.first, layout.decimal_mark == ',' ? ',' : '.', value) == field.last) return static_cast<float>(value);
+    if (field.size() > 0 &&
+        parse_plain_real(field.first, layout.decimal_mark == ',' ? ',' : '.', value) == field.last)
+      return static_cast<float>(value);
     return odd_value_of(layout, field, line);
   }
 
@@ -106,10 +113,14 @@ class rating_piece {
     const std::string text{trimmed(field.text())};
     const char* place = field.first != nullptr ? field.first : line;
     const std::size_t comma = text.find(',');
-    const char mark = layout.decimal_mark != 0 ? layout.decimal_mark : (comma != std::string::npos ? ',' : '.');
+    const char mark =
+        layout.decimal_mark != 0 ? layout.decimal_mark : (comma != std::string::npos ? ',' : '.');
     const auto value = static_cast<float>(field_number(text, mark).value_or(not_a_number()));
-    if (!is_finite(value)) throw text_fault{place, concat("expected a finite number for the rating, but found ", text.empty() ? "nothing" : in_quotes(text))};
-    if (layout.decimal_mark == 0 && mark == ',' && layout.delimiter != ';' && text.size() == comma + 4 && text[0] != '0')
+    if (!is_finite(value))
+      throw text_fault{place, concat("expected a finite number for the rating, but found ",
+                                     text.empty() ? "nothing" : in_quotes(text))};
+    if (layout.decimal_mark == 0 && mark == ',' && layout.delimiter != ';' && text.size() == comma + 4 &&
+        text[0] != '0')
       throw text_fault{place, "a comma here could mark decimals or thousands; set the decimal mark option"};
     return value;
   }

@@ -7,12 +7,15 @@
 namespace gpuml::cf::detail {
 
 template <class Similarity>
-concept built_in = one_of<Similarity, any_similarity, cosine, corated_cosine, adjusted_cosine, pearson, jaccard, bm25>;
+concept built_in =
+    one_of<Similarity, any_similarity, cosine, corated_cosine, adjusted_cosine, pearson, jaccard, bm25>;
 
 inline void check(const any_similarity& given) {
-  require(given.kind < similarity_kind::custom, "this model has a similarity of its user's own: pass that policy to update it");
+  require(given.kind < similarity_kind::custom,
+          "this model has a similarity of its user's own: pass that policy to update it");
   const auto [k1, b] = given.parameters;
-  require(k1 >= 0 && k1 <= 1e12 && b >= 0 && b <= 1, "bm25 needs k1 from 0 to 1e12 and b from 0 to 1, but has ", k1, " and ", b);
+  require(k1 >= 0 && k1 <= 1e12 && b >= 0 && b <= 1,
+          "bm25 needs k1 from 0 to 1e12 and b from 0 to 1, but has ", k1, " and ", b);
 }
 
 /// Every centring is a mean, a user's bias and an item's.
@@ -21,7 +24,8 @@ inline void find_biases(thread_pool& threads, const index_summary& found, model_
   const bool damped = state.settings.centring == centring::biases;
   const double damping = damped ? state.settings.bias_damping : 0;
   double sum = 0;
-  for (index_t item = 0; item < ratings.columns; ++item) sum = fused(found.profiles[item].mean, static_cast<double>(found.records[item].count), sum);
+  for (index_t item = 0; item < ratings.columns; ++item)
+    sum = fused(found.profiles[item].mean, static_cast<double>(found.records[item].count), sum);
   const double mean = sum / static_cast<double>(ratings.offsets.back());
   state.summary = {mean, found.lowest, found.highest};
   state.item_biases.assign(ratings.columns, 0);
@@ -31,37 +35,47 @@ inline void find_biases(thread_pool& threads, const index_summary& found, model_
     state.item_biases[item] = (found.profiles[item].mean - mean) * (count / (count + damping));
   }
   if (!damped) return;
-  cpu_queue{threads}.for_each(ratings.rows, [=, offsets = ratings.offsets.data(), items = ratings.indices.data(), values = ratings.values.data(),
-                                             item_biases = state.item_biases.data(), user_biases = state.user_biases.data()] GPUML_INLINE_LAMBDA(index_t user) {
-    double rest = 0;
-    for (index_t i = offsets[user]; i < offsets[user + 1]; ++i) rest += values[i] - mean - item_biases[items[i]];
-    user_biases[user] = rest / (static_cast<double>(offsets[user + 1] - offsets[user]) + damping);
-  }, 256);
+  cpu_queue{threads}.for_each(
+      ratings.rows,
+      [=, offsets = ratings.offsets.data(), items = ratings.indices.data(), values = ratings.values.data(),
+       item_biases = state.item_biases.data(), user_biases = state.user_biases.data()]
+      GPUML_INLINE_LAMBDA(index_t user) {
+        double rest = 0;
+        for (index_t i = offsets[user]; i < offsets[user + 1]; ++i)
+          rest += values[i] - mean - item_biases[items[i]];
+        user_biases[user] = rest / (static_cast<double>(offsets[user + 1] - offsets[user]) + damping);
+      },
+      256);
 }
 
 inline namespace GPUML_ABI {
 
 template <class Executor, class Similarity>
-found_lists find_lists(const Executor& executor, const matrix_view& ratings, const Similarity& similarity, const settings& chosen, const build_options& options) {
+found_lists find_lists(const Executor& executor, const matrix_view& ratings, const Similarity& similarity,
+                       const settings& chosen, const build_options& options) {
   check(chosen);
   require(ratings.layout == layout::csr, "ratings must be in CSR, where an absent entry means unrated");
   require(ratings.rows > 0 && ratings.columns > 0, "there are no ratings");
   require(ratings.rows <= std::numeric_limits<int>::max(), "there must be fewer than 2^31 users");
   if constexpr (built_in<Similarity>) {
     check(any_similarity{similarity});
-    return list_builder<Executor, any_similarity>{executor, ratings, similarity, chosen, options.progress}.build();
+    return list_builder<Executor, any_similarity>{executor, ratings, similarity, chosen, options.progress}
+        .build();
   } else {
-    return list_builder<Executor, Similarity>{executor, ratings, similarity, chosen, options.progress}.build();
+    return list_builder<Executor, Similarity>{executor, ratings, similarity, chosen, options.progress}
+        .build();
   }
 }
 
 template <class Executor, class Similarity>
-model assemble(const Executor& executor, rating_table table, const Similarity& similarity, const settings& chosen, const build_options& options) {
+model assemble(const Executor& executor, rating_table table, const Similarity& similarity,
+               const settings& chosen, const build_options& options) {
   found_lists found;
   try {
     found = find_lists(executor, table.matrix, similarity, chosen, options);
   } catch (const row_error& bad) {
-    throw invalid_argument{concat("the repeated ratings of user '", table.users[static_cast<int>(bad.row())], "' add up to more than a float holds")};
+    throw invalid_argument{concat("the repeated ratings of user '", table.users[static_cast<int>(bad.row())],
+                                  "' add up to more than a float holds")};
   }
   auto state = std::make_shared<model_state>();
   state->settings = chosen;

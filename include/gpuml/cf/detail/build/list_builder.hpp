@@ -18,24 +18,35 @@ struct found_lists {
   index_summary summary;
 };
 
-inline list_arrays merge_lists(thread_pool& threads, const list_arrays& a, const list_arrays& b, index_t most) {
+inline list_arrays merge_lists(thread_pool& threads, const list_arrays& a, const list_arrays& b,
+                               index_t most) {
   list_arrays merged;
   const index_t count = std::ssize(a.offsets) - 1;
-  for (index_t i = 0; i < count; ++i) merged.offsets.push_back(merged.offsets.back() + lesser(most, a.offsets[i + 1] - a.offsets[i] + b.offsets[i + 1] - b.offsets[i]));
+  for (index_t i = 0; i < count; ++i)
+    merged.offsets.push_back(merged.offsets.back() +
+                             lesser(most, a.offsets[i + 1] - a.offsets[i] + b.offsets[i + 1] - b.offsets[i]));
   merged.entries.resize(merged.offsets.back());
-  cpu_queue{threads}.for_each(count, [&, starts = merged.offsets.data(), in_a = a.offsets.data(), in_b = b.offsets.data()] GPUML_INLINE_LAMBDA(index_t list) {
-    for (index_t out = starts[list], i = in_a[list], j = in_b[list]; out < starts[list + 1]; ++out) {
-      // All of a's items are below b's, so a wins ties.
-      const bool from_a = j == in_b[list + 1] || (i < in_a[list + 1] && a.entries[i].score >= b.entries[j].score);
-      merged.entries[out] = from_a ? a.entries[i++] : b.entries[j++];
-    }
-  }, 256);
+  cpu_queue{threads}.for_each(
+      count,
+      [&, starts = merged.offsets.data(), in_a = a.offsets.data(), in_b = b.offsets.data()]
+      GPUML_INLINE_LAMBDA(index_t list) {
+        for (index_t out = starts[list], i = in_a[list], j = in_b[list]; out < starts[list + 1]; ++out) {
+          // All of a's items are below b's, so a wins ties.
+          const bool from_a =
+              j == in_b[list + 1] || (i < in_a[list + 1] && a.entries[i].score >= b.entries[j].score);
+          merged.entries[out] = from_a ? a.entries[i++] : b.entries[j++];
+        }
+      },
+      256);
   return merged;
 }
 
 /// Roughly: sorting them exactly would take longer than it saves.
 inline std::vector<anchor> heaviest_first(const std::vector<anchor>& anchors) {
-  const auto bucket_of = [](const anchor& each) { return 1023 - (bit_cast<unsigned>(static_cast<float>(each.work + 1)) - bit_cast<unsigned>(1.F)) / (1U << 19U); };
+  const auto bucket_of = [](const anchor& each) {
+    return 1023 -
+           (bit_cast<unsigned>(static_cast<float>(each.work + 1)) - bit_cast<unsigned>(1.F)) / (1U << 19U);
+  };
   std::vector<index_t> starts(1024);
   for (const anchor& each : anchors) ++starts[bucket_of(each)];
   std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), index_t{0});
@@ -49,8 +60,15 @@ inline namespace GPUML_ABI {
 template <class Executor, class Similarity>
 class list_builder {
  public:
-  list_builder(const Executor& executor, const matrix_view& ratings, const Similarity& similarity, const settings& chosen, const progress_callback& progress)
-      : executor_(executor), queue_(executor), bus_(executor), ratings_(ratings), similarity_(similarity), progress_(progress), items_(static_cast<int>(ratings.columns)),
+  list_builder(const Executor& executor, const matrix_view& ratings, const Similarity& similarity,
+               const settings& chosen, const progress_callback& progress)
+      : executor_(executor),
+        queue_(executor),
+        bus_(executor),
+        ratings_(ratings),
+        similarity_(similarity),
+        progress_(progress),
+        items_(static_cast<int>(ratings.columns)),
         list_size_(chosen.list_size > 0 ? lesser(chosen.list_size, items_) : items_) {
     const bool counts = chosen.shrink > 0 || chosen.min_support > 1;
     job_.planes = greater(static_cast<int>(similarity.needs()), counts ? 2 : 1);
@@ -68,19 +86,24 @@ class list_builder {
     const void* entries;
   };
 
-  [[nodiscard]] index_t available() const { return static_cast<index_t>(lesser<std::size_t>(state_of(executor_).available(), 1ULL << 62U)); }
+  [[nodiscard]] index_t available() const {
+    return static_cast<index_t>(lesser<std::size_t>(state_of(executor_).available(), 1ULL << 62U));
+  }
 
   [[nodiscard]] index_t index_bytes(index_t parts) const {
-    return static_cast<index_t>(measured([&](arena& space) { return rating_index{space, ratings_.rows, items_, ratings_.entries, parts}; }));
+    return static_cast<index_t>(measured(
+        [&](arena& space) { return rating_index{space, ratings_.rows, items_, ratings_.entries, parts}; }));
   }
 
   [[nodiscard]] product_shape shape_for(index_t rows, index_t targets, bool is_wide) const {
-    return {rows, targets, job_.planes * (is_wide ? 8 : 4), static_cast<int>(lesser<index_t>(list_size_, targets))};
+    return {rows, targets, job_.planes * (is_wide ? 8 : 4),
+            static_cast<int>(lesser<index_t>(list_size_, targets))};
   }
 
   /// For one anchor, whatever the format.
   [[nodiscard]] index_t least_batch_bytes(index_t targets, index_t paged_ratings) const {
-    return multiplier<Executor>::scratch_bytes(queue_, shape_for(1, targets, true), 0) + batch_overhead + 8 * (lesser<index_t>(list_size_, targets) + paged_ratings);
+    return multiplier<Executor>::scratch_bytes(queue_, shape_for(1, targets, true), 0) + batch_overhead +
+           8 * (lesser<index_t>(list_size_, targets) + paged_ratings);
   }
 
   matrix_view uploaded(buffer<std::byte>& memory);
@@ -89,7 +112,8 @@ class list_builder {
   template <class Entry>
   const Entry* load_range(arena& space, const rating_index& index, int first, int last);
   list_arrays lists_for(const rating_index& index, const target_range& range, bool paged);
-  void run_batch(const rating_index& index, const target_range& range, bool paged, const std::vector<anchor>& anchors, list_arrays& lists);
+  void run_batch(const rating_index& index, const target_range& range, bool paged,
+                 const std::vector<anchor>& anchors, list_arrays& lists);
 
   static constexpr index_t batch_overhead = 6 * allocation_alignment;
 
@@ -109,8 +133,10 @@ class list_builder {
 template <class Executor, class Similarity>
 found_lists list_builder<Executor, Similarity>::build() {
   const bool reached = pipeline<Executor>::reaches(executor_, ratings_);
-  const auto copy_bytes = static_cast<index_t>(reached ? 0 : compact_arrays{ratings_, ratings_.rows, ratings_.entries}.bytes);
-  const index_t resident_need = index_bytes(parts_for(queue_, ratings_)) + greater(copy_bytes, least_batch_bytes(items_, 0));
+  const auto copy_bytes =
+      static_cast<index_t>(reached ? 0 : compact_arrays{ratings_, ratings_.rows, ratings_.entries}.bytes);
+  const index_t resident_need =
+      index_bytes(parts_for(queue_, ratings_)) + greater(copy_bytes, least_batch_bytes(items_, 0));
   const bool on_device = reached && queue_.is_gpu;
   if (on_device) state_of(executor_).require_room(resident_need);
   list_arrays lists = resident_need <= available() ? resident_lists(reached) : paged_lists(resident_need);
@@ -163,9 +189,11 @@ list_arrays list_builder<Executor, Similarity>::paged_lists(index_t resident_nee
   const auto longest = static_cast<index_t>(index.totals->count);
   const index_t fixed = footprint<index_t>(index.users + 1) + 2 * allocation_alignment;
   const auto range_bytes = [&](int first, int last) {
-    return (index.column_offsets[last] - index.column_offsets[first]) * index.format.entry_bytes() + (last - first) * index_t{sizeof(item_record)};
+    return (index.column_offsets[last] - index.column_offsets[first]) * index.format.entry_bytes() +
+           (last - first) * index_t{sizeof(item_record)};
   };
-  const index_t least_range = greater(range_bytes(0, items_) / most_ranges, 8 * longest + index_t{sizeof(item_record)});
+  const index_t least_range =
+      greater(range_bytes(0, items_) / most_ranges, 8 * longest + index_t{sizeof(item_record)});
   const index_t least = fixed + least_range + least_batch_bytes(items_, longest);
   state_of(executor_).require_room(lesser(least, resident_need));
   const index_t room = least_range + (available() - least) / 3 * 2;
@@ -179,9 +207,12 @@ list_arrays list_builder<Executor, Similarity>::paged_lists(index_t resident_nee
   list_arrays lists;
   for (std::size_t i = 1; i < ends.size(); ++i) {
     const int first = ends[i - 1];
-    buffer<std::byte> page{executor_, (fixed + range_bytes(first, ends[i])) / allocation_alignment * allocation_alignment};
+    buffer<std::byte> page{
+        executor_, (fixed + range_bytes(first, ends[i])) / allocation_alignment * allocation_alignment};
     arena space{page.data()};
-    const void* entries = index.format.is_wide ? static_cast<const void*>(load_range<wide_entry>(space, index, first, ends[i])) : load_range<unsigned>(space, index, first, ends[i]);
+    const void* entries = index.format.is_wide
+                              ? static_cast<const void*>(load_range<wide_entry>(space, index, first, ends[i]))
+                              : load_range<unsigned>(space, index, first, ends[i]);
     list_arrays found = lists_for(index, {first, ends[i], entries}, true);
     lists = i == 1 ? std::move(found) : merge_lists(host.threads(), lists, found, list_size_);
   }
@@ -190,15 +221,20 @@ list_arrays list_builder<Executor, Similarity>::paged_lists(index_t resident_nee
 
 template <class Executor, class Similarity>
 template <class Entry>
-const Entry* list_builder<Executor, Similarity>::load_range(arena& space, const rating_index& index, int first, int last) {
-  neighbour_problem<Similarity, sizeof(Entry) == 8> reader{job_, reinterpret_cast<const Entry*>(index.rows), similarity_};
+const Entry* list_builder<Executor, Similarity>::load_range(arena& space, const rating_index& index,
+                                                            int first, int last) {
+  neighbour_problem<Similarity, sizeof(Entry) == 8> reader{job_, reinterpret_cast<const Entry*>(index.rows),
+                                                           similarity_};
   reader.item_bits = index.format.item_bits;
   std::vector<index_t> starts(index.users);
   std::vector<index_t> offsets(index.users + 1);
-  cpu_queue{state_of(executor_).threads()}.for_each(index.users, [&, start = starts.data(), length = offsets.data()] GPUML_INLINE_LAMBDA(index_t user) {
-    start[user] = seek_target(reader, index.row_offsets[user], index.row_offsets[user + 1], first);
-    length[user] = seek_target(reader, start[user], index.row_offsets[user + 1], last) - start[user];
-  }, 128);
+  cpu_queue{state_of(executor_).threads()}.for_each(
+      index.users,
+      [&, start = starts.data(), length = offsets.data()] GPUML_INLINE_LAMBDA(index_t user) {
+        start[user] = seek_target(reader, index.row_offsets[user], index.row_offsets[user + 1], first);
+        length[user] = seek_target(reader, start[user], index.row_offsets[user + 1], last) - start[user];
+      },
+      128);
   std::exclusive_scan(offsets.begin(), offsets.end(), offsets.begin(), index_t{0});
   auto* row_offsets = space.take<index_t>(index.users + 1);
   auto* records = space.take<item_record>(last - first);
@@ -212,13 +248,19 @@ const Entry* list_builder<Executor, Similarity>::load_range(arena& space, const 
 }
 
 template <class Executor, class Similarity>
-list_arrays list_builder<Executor, Similarity>::lists_for(const rating_index& index, const target_range& range, bool paged) {
+list_arrays list_builder<Executor, Similarity>::lists_for(const rating_index& index,
+                                                          const target_range& range, bool paged) {
   const index_t targets = range.last - range.first;
   const product_shape shape = shape_for(items_, targets, index.format.is_wide);
-  const index_t room = lesser<index_t>(1_GiB, (available() - multiplier<Executor>::scratch_bytes(queue_, shape, available() / 2) - batch_overhead) / (paged ? 1 : 2));
+  const index_t room = lesser<index_t>(
+      1_GiB,
+      (available() - multiplier<Executor>::scratch_bytes(queue_, shape, available() / 2) - batch_overhead) /
+          (paged ? 1 : 2));
   // A batch lasts a fraction of a second, so that progress is reported.
   const index_t most_work = queue_.is_gpu ? index_t{1} << 38 : queue_.concurrent_blocks() << 28;
-  const auto keep_of = [&](int item) { return lesser(index_t{shape.most_kept}, summary_.profiles[item].work - summary_.records[item].count); };
+  const auto keep_of = [&](int item) {
+    return lesser(index_t{shape.most_kept}, summary_.profiles[item].work - summary_.records[item].count);
+  };
   list_arrays lists;
   lists.offsets.reserve(items_ + 1);
   std::vector<anchor> anchors;
@@ -230,7 +272,8 @@ list_arrays list_builder<Executor, Similarity>::lists_for(const rating_index& in
       const index_t keep = keep_of(item);
       bytes += index_t{sizeof(anchor)} + 4 + 8 * (keep + (paged ? record.count : 0));
       if (bytes > room && !anchors.empty()) break;
-      anchors.push_back({record, first_rating, results, summary_.profiles[item].work, item, static_cast<int>(keep)});
+      anchors.push_back(
+          {record, first_rating, results, summary_.profiles[item].work, item, static_cast<int>(keep)});
       first_rating += record.count;
       results += keep;
       work += anchors.back().work;
@@ -242,10 +285,13 @@ list_arrays list_builder<Executor, Similarity>::lists_for(const rating_index& in
 }
 
 template <class Executor, class Similarity>
-void list_builder<Executor, Similarity>::run_batch(const rating_index& index, const target_range& range, bool paged, const std::vector<anchor>& anchors, list_arrays& lists) {
+void list_builder<Executor, Similarity>::run_batch(const rating_index& index, const target_range& range,
+                                                   bool paged, const std::vector<anchor>& anchors,
+                                                   list_arrays& lists) {
   const index_t count = std::ssize(anchors);
   const index_t first_rating = paged ? anchors.front().first_rating : 0;
-  const index_t paged_ratings = paged ? anchors.back().first_rating + anchors.back().record.count - first_rating : 0;
+  const index_t paged_ratings =
+      paged ? anchors.back().first_rating + anchors.back().record.count - first_rating : 0;
   list_slots slots;
   anchor* resident_anchors = nullptr;
   wide_entry* columns = nullptr;
@@ -278,14 +324,18 @@ void list_builder<Executor, Similarity>::run_batch(const rating_index& index, co
 
   product_shape shape = shape_for(count, range.last - range.first, index.format.is_wide);
   shape.largest_share = static_cast<double>(ordered.front().work) / work;
-  buffer<std::byte> scratch{executor_, multiplier<Executor>::scratch_bytes(queue_, shape, available() / allocation_alignment * allocation_alignment)};
-  const auto run = [&](const auto& problem) { multiplier<Executor>::run(queue_, problem, shape, scratch.data(), scratch.size()); };
+  buffer<std::byte> scratch{executor_,
+                            multiplier<Executor>::scratch_bytes(
+                                queue_, shape, available() / allocation_alignment * allocation_alignment)};
+  const auto run = [&](const auto& problem) {
+    multiplier<Executor>::run(queue_, problem, shape, scratch.data(), scratch.size());
+  };
   if (index.format.is_wide) {
     run(neighbour_problem<Similarity, true>{job, static_cast<const wide_entry*>(range.entries), similarity_});
   } else {
     run(neighbour_problem<Similarity, false>{job, static_cast<const unsigned*>(range.entries), similarity_});
   }
-  slots.append_to(bus_, lists, [&](index_t i) { return anchors[i].keep; });
+  slots.append_to(executor_, bus_, lists, [&](index_t i) { return anchors[i].keep; });
 }
 
 }  // namespace GPUML_ABI

@@ -61,7 +61,8 @@ struct neighbour_problem : neighbour_job {
     const decltype(y) x = factor;
     const decltype(y) terms[] = {x * y, 1, x * x, y * y, x, y};
     GPUML_UNROLL
-    for (int plane = 0; plane < Planes; ++plane) team.add(cells + plane * stride, static_cast<cell>(terms[plane]));
+    for (int plane = 0; plane < Planes; ++plane)
+      team.add(cells + plane * stride, static_cast<cell>(terms[plane]));
   }
 
   struct row {
@@ -83,27 +84,49 @@ struct neighbour_problem : neighbour_job {
     template <class Team, class Table>
     GPUML_INLINE void finish(const Team& /*team*/, Table& /*table*/) const {}
 
+    [[nodiscard]] GPUML_INLINE bool may_list(const cell* cells, int stride) const {
+      return job.planes > 1 ? cells[stride] >= static_cast<cell>(job.min_support) : cells[0] != 0;
+    }
+
     [[nodiscard]] GPUML_INLINE sort_key key(int target, const cell* cells, int stride) const {
-      const bool counted = job.planes > 1;
-      if ((counted ? cells[stride] < static_cast<cell>(job.min_support) : cells[0] == 0) || target == item) return 0;
+      if (target == item) return 0;
       const item_record other = job.records[target - job.first_target];
       const auto sum = [&] GPUML_INLINE_LAMBDA(int plane, int exponent) {
-        return plane < job.planes ? static_cast<double>(static_cast<std::make_signed_t<cell>>(cells[plane * stride])) * power_of_two(exponent) : 0;
+        return plane < job.planes
+                   ? static_cast<double>(static_cast<std::make_signed_t<cell>>(cells[plane * stride])) *
+                         power_of_two(exponent)
+                   : 0;
       };
-      const pair_sums pair{sum(0, own.exponent + other.exponent), sum(1, 0), sum(2, 2 * own.exponent), sum(3, 2 * other.exponent), sum(4, own.exponent), sum(5, other.exponent)};
-      double value = job.similarity(pair, {own.norm, static_cast<double>(own.count)}, {other.norm, static_cast<double>(other.count)});
+      const pair_sums pair{sum(0, own.exponent + other.exponent),
+                           sum(1, 0),
+                           sum(2, 2 * own.exponent),
+                           sum(3, 2 * other.exponent),
+                           sum(4, own.exponent),
+                           sum(5, other.exponent)};
+      double value = job.similarity(pair, {own.norm, static_cast<double>(own.count)},
+                                    {other.norm, static_cast<double>(other.count)});
       if (job.shrink > 0) value *= pair.count / (pair.count + job.shrink);
       const float score = value > 0 ? finite_float(value) : 0;
       return score > 0 ? make_key(bit_cast<std::uint32_t>(score), target) : 0;
     }
 
-    GPUML_INLINE static scored_item result(sort_key key) { return {number_in(key), bit_cast<float>(score_in(key))}; }
+    GPUML_INLINE static scored_item result(sort_key key) {
+      return {number_in(key), bit_cast<float>(score_in(key))};
+    }
   };
 
   template <class Team>
   [[nodiscard]] GPUML_INLINE row open(const Team& /*team*/, index_t number) const {
     const anchor mine = anchors[number];
-    return {*this, mine.record, columns + mine.first_rating, mine.item, mine.record.count, mine.work, mine.keep, results + mine.first_result, lengths + (mine.item - first_item)};
+    return {*this,
+            mine.record,
+            columns + mine.first_rating,
+            mine.item,
+            mine.record.count,
+            mine.work,
+            mine.keep,
+            results + mine.first_result,
+            lengths + (mine.item - first_item)};
   }
 };
 

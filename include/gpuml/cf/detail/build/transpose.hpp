@@ -15,7 +15,8 @@ struct survey_user {
   template <class Lanes>
   GPUML_INLINE void operator()(index_t user, const Lanes& lanes, index_t part = 0) const {
     const row_reader row{ratings, user};
-    const auto status = static_cast<row_status>(lanes.max(static_cast<int>(row.inspect(lanes.lane, lanes.size))));
+    const auto status =
+        static_cast<row_status>(lanes.max(static_cast<int>(row.inspect(lanes.lane, lanes.size))));
     if (status != row_status::ok) return first_fault::record(&index.totals->fault, user, status);
     double sum = 0;
     unsigned highest = 0;
@@ -36,7 +37,8 @@ struct survey_user {
     atomic_max(&index.totals->lowest, lowest);
     index.user_means[user] = sum / static_cast<double>(greater<index_t>(row.size(), 1));
     index.row_offsets[user] = csr_offset(ratings, user) - ratings.first_entry;
-    if (user + 1 == index.users) index.row_offsets[user + 1] = csr_offset(ratings, user + 1) - ratings.first_entry;
+    if (user + 1 == index.users)
+      index.row_offsets[user + 1] = csr_offset(ratings, user + 1) - ratings.first_entry;
   }
 };
 
@@ -46,7 +48,8 @@ struct size_column {
 
   GPUML_INLINE void operator()(index_t item) const {
     unsigned count = 0;
-    for (index_t i = item; item < index.items && i < index.parts * index.items; i += index.items) index.counters[i] = solo_team::scan(index.counters[i], count);
+    for (index_t i = item; item < index.items && i < index.parts * index.items; i += index.items)
+      index.counters[i] = solo_team::scan(index.counters[i], count);
     index.column_offsets[item] = count;
     atomic_max(&index.totals->count, count);
   }
@@ -62,7 +65,8 @@ struct scatter_user {
     for (index_t i = lanes.lane; i < row.size(); i += lanes.size) {
       const index_t item = row.column(i);
       const unsigned place = lanes.add(index.counters + part * index.items + item, 1U);
-      index.columns[index.column_offsets[item] + place] = {static_cast<int>(user), bit_cast<int>(static_cast<float>(row.value(i)))};
+      index.columns[index.column_offsets[item] + place] = {static_cast<int>(user),
+                                                           bit_cast<int>(static_cast<float>(row.value(i)))};
     }
   }
 };
@@ -85,7 +89,8 @@ struct average_column {
     sum = team.sum(sum);
     magnitude = team.sum(magnitude);
     if (team.lane != 0) return;
-    index.profiles[item].mean = static_cast<double>(sum) / scale / static_cast<double>(greater<index_t>(last - first, 1));
+    index.profiles[item].mean =
+        static_cast<double>(sum) / scale / static_cast<double>(greater<index_t>(last - first, 1));
     index.profiles[item].magnitude = static_cast<double>(magnitude) / scale;
   }
 };
@@ -95,7 +100,9 @@ inline namespace GPUML_ABI {
 /// Threads that shared counters would fight over the popular items' cache lines. A GPU's atomics do not mind.
 template <class Queue>
 index_t parts_for(const Queue& queue, const matrix_view& ratings) {
-  return Queue::is_gpu ? 1 : lesser(queue.concurrent_blocks(), 1 + ratings.entries / (4 * ratings.columns + 4096));
+  return Queue::is_gpu
+             ? 1
+             : lesser(queue.concurrent_blocks(), 1 + ratings.entries / (4 * ratings.columns + 4096));
 }
 
 template <class Queue, class Body>
@@ -106,7 +113,8 @@ void for_each_user(const Queue& queue, const matrix_view& ratings, index_t parts
     queue.threads().run(parts, [&](index_t part) {
       vectorised([&] GPUML_INLINE_LAMBDA(auto /*simd*/) {
         const Body local = body;
-        for (index_t user = ratings.rows * part / parts; user < ratings.rows * (part + 1) / parts; ++user) local(user, solo_team{}, part);
+        for (index_t user = ratings.rows * part / parts; user < ratings.rows * (part + 1) / parts; ++user)
+          local(user, solo_team{}, part);
       });
     });
   }
@@ -123,7 +131,8 @@ index_totals read_totals(const Queue& queue, const rating_index& index) {
 
 /// Returns the lowest and the highest rating.
 template <class Queue>
-std::pair<double, double> transpose(const Queue& queue, const matrix_view& ratings, const rating_index& index) {
+std::pair<double, double> transpose(const Queue& queue, const matrix_view& ratings,
+                                    const rating_index& index) {
   queue.zero(index.totals, footprint<index_totals>(1) + index.parts * index.items * sizeof(unsigned));
   for_each_user(queue, ratings, index.parts, survey_user{ratings, index});
   queue.for_each(index.items + 1, size_column{index});
@@ -133,7 +142,8 @@ std::pair<double, double> transpose(const Queue& queue, const matrix_view& ratin
   const double highest = totals.count == 0 ? 0 : from_order_key(static_cast<unsigned>(totals.highest));
   for_each_user(queue, ratings, index.parts, scatter_user{ratings, index});
   const double largest = greater(math::abs(lowest), math::abs(highest));
-  queue.for_each_team(index.items, average_column{index, power_of_two(62 - bit_length(totals.count) - exponent_above(largest))});
+  queue.for_each_team(index.items, average_column{index, power_of_two(62 - bit_length(totals.count) -
+                                                                      exponent_above(largest))});
   return {lowest, highest};
 }
 

@@ -15,15 +15,16 @@ struct weigher {
   double length_scale;  ///< Makes the items' magnitudes average 1.
 
   [[nodiscard]] GPUML_INLINE double weight(index_t user, index_t item, float rating) const {
-    return similarity.weight({.rating = rating,
-                              .user_mean = index.user_means[user],
-                              .user_count = static_cast<double>(index.row_offsets[user + 1] - index.row_offsets[user]),
-                              .item_mean = index.profiles[item].mean,
-                              .item_count = static_cast<double>(index.column_offsets[item + 1] - index.column_offsets[item]),
-                              .item_length = index.profiles[item].magnitude * length_scale,
-                              .lowest = lowest,
-                              .users = static_cast<double>(index.users),
-                              .items = static_cast<double>(index.items)});
+    return similarity.weight(
+        {.rating = rating,
+         .user_mean = index.user_means[user],
+         .user_count = static_cast<double>(index.row_offsets[user + 1] - index.row_offsets[user]),
+         .item_mean = index.profiles[item].mean,
+         .item_count = static_cast<double>(index.column_offsets[item + 1] - index.column_offsets[item]),
+         .item_length = index.profiles[item].magnitude * length_scale,
+         .lowest = lowest,
+         .users = static_cast<double>(index.users),
+         .items = static_cast<double>(index.items)});
   }
 
   [[nodiscard]] GPUML_INLINE int whole_weight(index_t user, index_t item, float rating, int exponent) const {
@@ -40,9 +41,11 @@ struct survey_weights : weigher<Similarity> {
     const rating_index& all = this->index;
     std::uint64_t largest = 0;
     int precision = 0;
-    for (index_t i = all.column_offsets[item] + team.lane, last = all.column_offsets[item + 1]; i < last; i += team.size) {
+    for (index_t i = all.column_offsets[item] + team.lane, last = all.column_offsets[item + 1]; i < last;
+         i += team.size) {
       const wide_entry entry = all.columns[i];
-      const std::uint64_t bits = bit_cast<std::uint64_t>(this->weight(entry.index, item, bit_cast<float>(entry.weight))) << 1U >> 1U;
+      const std::uint64_t bits =
+          bit_cast<std::uint64_t>(this->weight(entry.index, item, bit_cast<float>(entry.weight))) << 1U >> 1U;
       const std::uint64_t mantissa = bits | 1ULL << 52U;
       const int lowest_bit = static_cast<int>(bits >> 52U) - 1076 + bit_length(mantissa & (0 - mantissa));
       largest = greater(largest, bits);
@@ -66,7 +69,8 @@ struct weigh_column : weigher<Similarity> {
     const index_t last = all.column_offsets[item + 1];
     // With squares that sum to less than 2^62, no product of two columns can overflow.
     const int wide_bits = lesser(30, (62 - bit_length(last - first)) / 2);
-    const int exponent = all.format.is_wide ? exponent_above(all.profiles[item].largest_weight) - wide_bits : all.format.exponent;
+    const int exponent = all.format.is_wide ? exponent_above(all.profiles[item].largest_weight) - wide_bits
+                                            : all.format.exponent;
     index_t squares = 0;
     index_t work = 0;
     for (index_t i = first + team.lane; i < last; i += team.size) {
@@ -80,7 +84,8 @@ struct weigh_column : weigher<Similarity> {
     work = team.sum(work);
     if (team.lane != 0) return;
     all.profiles[item].work = work;
-    all.records[item] = {__builtin_sqrt(static_cast<double>(squares)) * power_of_two(exponent), static_cast<int>(last - first), exponent};
+    all.records[item] = {__builtin_sqrt(static_cast<double>(squares)) * power_of_two(exponent),
+                         static_cast<int>(last - first), exponent};
   }
 };
 
@@ -95,22 +100,28 @@ struct weigh_row : weigher<Similarity> {
     const index_t first = all.row_offsets[user];
     for (index_t i = lanes.lane; i < row.size(); i += lanes.size) {
       const auto item = static_cast<int>(row.column(i));
-      const int weight = this->whole_weight(user, item, static_cast<float>(row.value(i)), all.format.is_wide ? all.records[item].exponent : all.format.exponent);
+      const int weight =
+          this->whole_weight(user, item, static_cast<float>(row.value(i)),
+                             all.format.is_wide ? all.records[item].exponent : all.format.exponent);
       if (all.format.is_wide) {
         all.rows[first + i] = {item, weight};
       } else {
-        reinterpret_cast<unsigned*>(all.rows)[first + i] = static_cast<unsigned>(weight) << all.format.item_bits | item;
+        reinterpret_cast<unsigned*>(all.rows)[first + i] =
+            static_cast<unsigned>(weight) << all.format.item_bits | item;
       }
     }
   }
 };
 
 inline index_format format_for(const index_totals& totals, index_t items) {
-  require(totals.weight < bit_cast<counter>(most_weight), "the similarity gave a rating a weight that is not finite, or is beyond 1e60");
+  require(totals.weight < bit_cast<counter>(most_weight),
+          "the similarity gave a rating a weight that is not finite, or is beyond 1e60");
   const int item_bits = bit_length(items - 1);
-  const int exponent = totals.precision == 0 ? 0 : greater(precision_bias - static_cast<int>(totals.precision), -401);
+  const int exponent =
+      totals.precision == 0 ? 0 : greater(precision_bias - static_cast<int>(totals.precision), -401);
   const double largest = bit_cast<double>(totals.weight) * power_of_two(-exponent);
-  const bool fits = exponent > -401 && largest < power_of_two(31 - item_bits) && largest * largest * static_cast<double>(totals.count) < 0x1p31;
+  const bool fits = exponent > -401 && largest < power_of_two(31 - item_bits) &&
+                    largest * largest * static_cast<double>(totals.count) < 0x1p31;
   return {!fits, item_bits, exponent};
 }
 
@@ -125,7 +136,8 @@ struct index_summary {
 inline namespace GPUML_ABI {
 
 template <class Queue, class Similarity>
-index_summary fill_index(const Queue& queue, const matrix_view& ratings, const Similarity& similarity, rating_index& index) {
+index_summary fill_index(const Queue& queue, const matrix_view& ratings, const Similarity& similarity,
+                         rating_index& index) {
   index_summary summary{0, 0, std::vector<item_profile>(index.items), std::vector<item_record>(index.items)};
   const auto read_profiles = [&] {
     queue.copy(summary.profiles.data(), index.profiles, index.items * sizeof(item_profile));
@@ -135,7 +147,8 @@ index_summary fill_index(const Queue& queue, const matrix_view& ratings, const S
   read_profiles();
   double magnitude = 0;
   for (const item_profile& profile : summary.profiles) magnitude += profile.magnitude;
-  weigher<Similarity> weights{similarity, index, summary.lowest, magnitude > 0 ? static_cast<double>(index.items) / magnitude : 0};
+  weigher<Similarity> weights{similarity, index, summary.lowest,
+                              magnitude > 0 ? static_cast<double>(index.items) / magnitude : 0};
   queue.for_each_team(index.items, survey_weights<Similarity>{weights});
   weights.index.format = index.format = format_for(read_totals(queue, index), index.items);
   queue.for_each_team(index.items, weigh_column<Similarity>{weights});

@@ -70,17 +70,13 @@ GPUML_KERNEL void __launch_bounds__(resident_threads, 1)
 
 template <>
 struct grower<gpu> {
-  /// Half of the shared memory is left to serve as cache.
+  /// The rest of the shared memory serves as cache.
   static index_t near_limit(const gpu_queue& queue, int team_size) {
-    const char* forced = std::getenv("GPUML_SMEM");
-    return greater<index_t>(queue.properties().shared_bytes / 8 * (forced ? std::atoi(forced) : 5) /
-                                (resident_threads / team_size),
-                            46_KiB);
+    return greater<index_t>(queue.properties().shared_bytes / 8 * 5 / (resident_threads / team_size), 46_KiB);
   }
 
   /// A few trees are bound by their depth, which large blocks shorten. Many are bound by their small nodes.
   static int team_size(const gpu_queue& queue, bool sparse, index_t trees) {
-    if (const char* forced = std::getenv("GPUML_TEAM")) return std::atoi(forced);
     if (4 * trees < queue.properties().multiprocessors) return resident_threads;
     return sparse ? 512 : 256;
   }

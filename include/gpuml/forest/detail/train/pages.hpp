@@ -173,7 +173,8 @@ class sparse_pages {
   void load(pipeline<Executor>& bus, const block_lists& lists, const std::vector<int>& chosen,
             const std::vector<index_t>& offsets, index_t* resident_offsets, entry_block* blocks) const {
     upload_array(executor_, bus, resident_offsets, offsets.data(), std::ssize(offsets));
-    upload_runs(executor_, bus, blocks, offsets, [&](index_t i) { return lists.blocks + lists.offsets[chosen[i]]; });
+    upload_runs(executor_, bus, blocks, offsets,
+                [&](index_t i) { return lists.blocks + lists.offsets[chosen[i]]; });
   }
 
   Executor executor_;

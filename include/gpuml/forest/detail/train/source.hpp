@@ -23,13 +23,12 @@ struct builder_ref {
   }
 };
 
-/// Measured on text: above this, columns are the less work.
+/// Above this, a batch's columns are less work than the node's rows. On text, factors from 3 to 6 do about as
+/// well.
 inline int row_limit_for(index_t rows, const split_rules& rules) {
-  const char* forced = std::getenv("GPUML_LIMIT");
-  const double f = forced ? std::atof(forced) : 3;
   return static_cast<int>(lesser<index_t>(
       rows,
-      greater<index_t>(32, f * rows * lesser(rules.candidates, max_slots) / greater(rules.features, 1))));
+      greater<index_t>(32, 4 * rows * lesser(rules.candidates, max_slots) / greater(rules.features, 1))));
 }
 
 inline namespace GPUML_ABI {

@@ -25,6 +25,9 @@ target_link_libraries(gpuml INTERFACE CUDA::toolkit Threads::Threads)
 include(cmake/gpumlLanguage.cmake)
 gpuml_require_cuda_20(gpuml)
 
+include(cmake/gpumlComponents.cmake)
+gpuml_add_components(pmml)
+
 if(GPUML_INSTALL)
   include(cmake/Install.cmake)
 endif()

@@ -61,6 +61,12 @@ need_package() {
   fi
 }
 
+# What the command's optional parts need. Without one, that part is left out.
+need_components() {
+  [ -e /usr/include/pugixml.hpp ] || [ -e "$packages/include/pugixml.hpp" ] || from_debian libpugixml-dev ||
+    from_conda_forge pugixml || say "pugixml was not found, so there will be no PMML"
+}
+
 # compile OPTION [TARGET]
 compile() {
   local memory_jobs jobs flags
@@ -88,10 +94,12 @@ case $command in
     "$build/examples/demo"
     ;;
   cli)
+    need_components
     compile GPUML_BUILD_CLI gpuml_cli
     say "The command is $build/bin/gpuml"
     ;;
   test)
+    need_components
     need_package Catch2 3.3 catch2=3.6.0
     compile GPUML_BUILD_TESTS
     ctest --test-dir "$build" --output-on-failure --parallel 2 "$@"

@@ -5,7 +5,7 @@ gpuml_find_or_fetch(benchmark 1.8 https://github.com/google/benchmark/archive/re
 file(GLOB sources CONFIGURE_DEPENDS */*_bench.cpp */*_bench.cu)
 add_executable(gpuml_bench main.cpp ${sources})
 target_include_directories(gpuml_bench PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(gpuml_bench PRIVATE gpuml_instances benchmark::benchmark)
+target_link_libraries(gpuml_bench PRIVATE gpuml_instances benchmark::benchmark ${CMAKE_DL_LIBS})
 
 # LIBSVM is the CPU executor's peer, where it is installed.
 find_path(LIBSVM_INCLUDE_DIR libsvm/svm.h)

@@ -32,6 +32,21 @@ add_library(gpuml_instances OBJECT ${instance_sources})
 target_include_directories(gpuml_instances PUBLIC ${PROJECT_SOURCE_DIR}/cmake/instances)
 target_link_libraries(gpuml_instances PUBLIC gpuml::gpuml gpuml_warnings)
 
+if(TARGET gpuml::pmml)
+  target_link_libraries(gpuml_instances PUBLIC gpuml::pmml)
+  target_compile_definitions(gpuml_instances INTERFACE GPUML_HAS_PMML)
+else()
+  message(STATUS "pugixml is not installed, so the programs will not read PMML")
+endif()
+
+# Compiles sources as one file. nvcc spends most of a small file's time on the standard headers.
+function(gpuml_add_joined target name)
+  list(TRANSFORM ARGN REPLACE "(.+)" "#include \"\\1\"  // NOLINT(bugprone-suspicious-include)\n")
+  list(JOIN ARGN "" content)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/joined/${name} CONTENT "${content}")
+  target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/joined/${name})
+endfunction()
+
 # Uses the installed package if there is one, and otherwise builds a pinned release.
 macro(gpuml_find_or_fetch package version url)
   find_package(${package} ${version} QUIET)

@@ -5,6 +5,8 @@
 
 extern template class gpuml::svm::scorer<gpuml::cpu>;
 extern template class gpuml::svm::scorer<gpuml::gpu>;
+extern template class gpuml::svm::record_scorer<gpuml::cpu>;
+extern template class gpuml::svm::record_scorer<gpuml::gpu>;
 extern template class gpuml::svm::q_matrix<gpuml::cpu>;
 extern template class gpuml::svm::q_matrix<gpuml::gpu>;
 extern template class gpuml::svm::detail::trainer<gpuml::cpu, gpuml::svm::any_kernel>;

@@ -1,4 +1,9 @@
-add_executable(gpuml_cli main.cpp cf_build.cu cf_query.cu forest_predict.cu forest_train.cu svm_grid.cu svm_predict.cu svm_scale.cpp svm_train.cu)
+file(GLOB host_sources CONFIGURE_DEPENDS *.cpp)
+add_executable(gpuml_cli ${host_sources})
+foreach(family IN ITEMS svm forest cf)
+  file(GLOB sources CONFIGURE_DEPENDS ${family}_*.cu)
+  gpuml_add_joined(gpuml_cli ${family}_commands.cu ${sources})
+endforeach()
 set_target_properties(gpuml_cli PROPERTIES OUTPUT_NAME gpuml)
 target_link_libraries(gpuml_cli PRIVATE gpuml_instances)
 

@@ -9,6 +9,7 @@ void svm_train(arguments& args);
 void svm_predict(arguments& args);
 void svm_scale(arguments& args);
 void svm_grid(arguments& args);
+void svm_codegen(arguments& args);
 void forest_train(arguments& args);
 void forest_predict(arguments& args);
 void cf_build(arguments& args);

@@ -19,6 +19,7 @@ constexpr std::array commands{
     command{"svm-predict", "score a data file with an SVM model", svm_predict},
     command{"svm-scale", "scale each feature to an interval", svm_scale},
     command{"svm-grid", "search for the best C and gamma", svm_grid},
+    command{"svm-codegen", "turn an SVM model into C, CUDA or OpenCL source", svm_codegen},
     command{"forest-train", "train boosted or bagged trees", forest_train},
     command{"forest-predict", "predict a data file's rows with a forest", forest_predict},
     command{"cf-build", "build a recommender from ratings", cf_build},

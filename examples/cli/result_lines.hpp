@@ -37,7 +37,8 @@ inline void append_field(std::string& line, std::string_view field, char delimit
 }
 
 /// The whole file's, judged by the first block.
-inline double expected_rows(const io::data_reader& reader) {
+template <class Reader>
+double expected_rows(const Reader& reader) {
   const progress read = reader.position();
   return static_cast<double>(detail::greater(read.total, read.done)) / static_cast<double>(read.done + 1) *
          static_cast<double>(reader.rows().rows);

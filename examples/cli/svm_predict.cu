@@ -2,7 +2,8 @@
 #include "commands.hpp"
 #include "common_options.hpp"
 #include "console.hpp"
-#include "result_lines.hpp"
+#include "pmml_options.hpp"
+#include "record_run.hpp"
 
 #include <svm_instances.cuh>
 
@@ -12,10 +13,21 @@ namespace {
 struct settings {
   bool probabilities = false;
   bool decision_values = false;
+  bool status = false;
   bool quiet = false;
   std::optional<precision> accuracy;
   std::optional<svm::scaling_ranges> ranges;
 };
+
+void print_agreement(const agreement& found, bool regression) {
+  if (regression) {
+    print("Mean squared error = ", brief(found.mean_squared_error()), " (regression)\n",
+          "Squared correlation coefficient = ", brief(found.squared_correlation()), " (regression)\n");
+  } else {
+    print("Accuracy = ", brief(found.accuracy() * 100), "% (", found.matches(), "/", found.count(),
+          ") (classification)\n");
+  }
+}
 
 class prediction_run {
  public:
@@ -67,14 +79,7 @@ class prediction_run {
 
   void print_results() const {
     if (rows_done_ == 0) warn(data_path_, " has no rows");
-    if (!reader_.has_labels()) return;
-    if (is_regression(model_.type)) {
-      print("Mean squared error = ", brief(agreement_.mean_squared_error()), " (regression)\n",
-            "Squared correlation coefficient = ", brief(agreement_.squared_correlation()), " (regression)\n");
-    } else {
-      print("Accuracy = ", brief(agreement_.accuracy() * 100), "% (", agreement_.matches(), "/",
-            agreement_.count(), ") (classification)\n");
-    }
+    if (reader_.has_labels()) print_agreement(agreement_, is_regression(model_.type));
   }
 
  private:
@@ -143,6 +148,21 @@ void announce_probabilities(const settings& chosen, const svm::model& model) {
   }
 }
 
+void predict_records(const settings& chosen, const device_options& device, const svm::record_model& model,
+                     const std::vector<std::string>& files, const io::read_options& reading) {
+  require(!chosen.probabilities, "-b 1: a PMML model has no probability estimates");
+  require(!chosen.ranges, "--range is for LIBSVM models: a PMML model has its own scaling");
+  record_run run{model, input_path(files[0]), reading, {chosen.decision_values, chosen.status}};
+  io::output_file output{output_path(files[2])};
+  device.run(run.operations(), [&](const auto& exec) {
+    run.write(exec, chosen.accuracy.value_or(precision::f64), chosen.quiet, output);
+  });
+  output.commit();
+  if (chosen.quiet) return;
+  run.print_warnings();
+  if (run.results().count() > 0) print_agreement(run.results(), model.labels().empty());
+}
+
 }  // namespace
 
 void svm_predict(arguments& args) {
@@ -155,17 +175,26 @@ void svm_predict(arguments& args) {
               [&](const option_value&) { chosen.decision_values = true; });
   args.option("--range FILE", "scale the rows first, by a range file of svm-scale",
               [&](const option_value& value) { chosen.ranges = svm::load_ranges(value.text()); });
-  add_precision_option(args, "f64, f32 or fast (default: f32 for labels, f64 for real numbers)",
+  add_precision_option(args, "f64, f32 or fast (default: f32 for LIBSVM's labels, else f64)",
                        chosen.accuracy);
+  args.option("--status", "PMML: end each line with the row's status",
+              [&](const option_value&) { chosen.status = true; });
+  const pmml_options pmml{args};
   add_table_options(args, reading);
   const device_options device{args};
   const std::vector<std::string> files = args.parse("DATA MODEL OUTPUT");
   require(!chosen.probabilities || !chosen.decision_values, "-b 1 and --decision-values cannot be combined");
+  reading.threads = device.threads();
+  if (is_pmml(files[1])) {
+    predict_records(chosen, device, pmml.load(files[1]), files, reading);
+    return;
+  }
+  pmml.refuse_for_libsvm();
+  require(!chosen.status, "--status is for PMML models");
 
   svm::model model = svm::load_libsvm(files[1]);
   if (chosen.ranges) model.scaling = chosen.ranges->to_scaling();
   announce_probabilities(chosen, model);
-  reading.threads = device.threads();
   reading.features = chosen.ranges ? std::ssize(model.scaling.factors) : model.feature_count();
 
   prediction_run run{chosen, model, input_path(files[0]), reading};

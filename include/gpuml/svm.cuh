@@ -5,5 +5,6 @@
 #include <gpuml/io/data_reader.hpp>
 #include <gpuml/svm/q_matrix.cuh>
 #include <gpuml/svm/range_file.hpp>
+#include <gpuml/svm/record_scorer.cuh>
 #include <gpuml/svm/scorer.cuh>
 #include <gpuml/svm/train.cuh>

@@ -2,6 +2,9 @@
 # every definition in at least two translation units.
 file(GLOB_RECURSE headers RELATIVE ${PROJECT_SOURCE_DIR}/include CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/gpuml/*)
 list(FILTER headers EXCLUDE REGEX "/detail/")
+if(NOT TARGET gpuml::pmml)
+  list(FILTER headers EXCLUDE REGEX "/pmml/")
+endif()
 set(units)
 foreach(header IN LISTS headers)
   string(REGEX REPLACE "\\.hpp$" ".cpp" unit ${header})
@@ -12,7 +15,7 @@ foreach(header IN LISTS headers)
 endforeach()
 file(CONFIGURE OUTPUT main.cu CONTENT "#include <gpuml/gpuml.cuh>\nint main() {}\n")
 add_executable(gpuml_headers EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/main.cu ${units})
-target_link_libraries(gpuml_headers PRIVATE gpuml::gpuml gpuml_warnings)
+target_link_libraries(gpuml_headers PRIVATE gpuml::gpuml gpuml_warnings $<TARGET_NAME_IF_EXISTS:gpuml::pmml>)
 add_test(NAME package.headers COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target gpuml_headers --parallel 2)
 
 list(GET CMAKE_CUDA_ARCHITECTURES 0 architecture)

@@ -46,6 +46,9 @@ class workspace {
 
 inline namespace GPUML_ABI {
 
+template <class Executor>
+class record_scorer;
+
 /// A model prepared on an executor. Copies share it, and every call is thread-safe.
 template <class Executor, class Kernel = any_kernel>
 class scorer {
@@ -93,6 +96,7 @@ class scorer {
   }
 
  private:
+  friend record_scorer<Executor>;
   using queue_type = detail::queue_t<Executor>;
 
   [[nodiscard]] std::vector<double> collect(const matrix_view& rows, output_view outputs::* which,
@@ -112,7 +116,7 @@ class scorer {
   [[nodiscard]] detail::row_job job_for(const matrix_view& rows, int units) const;
   [[nodiscard]] detail::row_job checked_job(const matrix_view& rows, const outputs& out) const;
   void score_chunk(const queue_type& queue, const detail::chunk& piece, const outputs& out,
-                   detail::counter* fault) const;
+                   const detail::packed_model& path, detail::counter* fault) const;
 
   std::shared_ptr<const detail::prepared_model<Executor, Kernel>> model_;
   index_t decision_count_;

@@ -72,6 +72,7 @@ class container_writer {
 
   void texts(const std::vector<std::string>& values) {
     std::vector<index_t> ends;
+    ends.reserve(values.size());
     std::string joined;
     for (const std::string& value : values) ends.push_back(std::ssize(joined += value));
     array(ends);

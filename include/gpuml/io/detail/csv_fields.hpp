@@ -32,17 +32,26 @@ inline std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// Reads one field, unquoted and trimmed. Returns its delimiter or newline.
-inline const char* read_field(const char* at, const char* last, char delimiter, std::string& text) {
+/// Reads one field, unquoted. Returns its delimiter or newline.
+inline const char* read_cell(const char* at, const char* last, char delimiter, std::string& text) {
   text.clear();
-  at = skip_padding(at, delimiter);
-  if (const char* closed = *at == '"' ? close_quote(at, last) : nullptr) {
-    for (++at; at < closed - 1; at += *at == '"' ? 2 : 1) text += *at;
+  const char* open = skip_padding(at, delimiter);
+  if (const char* closed = *open == '"' ? close_quote(open, last) : nullptr) {
+    for (at = open + 1; at < closed - 1; at += *at == '"' ? 2 : 1) text += *at;
     at = closed;
   }
   const char* rest = at;
   while (*at != delimiter && *at != '\n') ++at;
-  text = std::string{trimmed(text.append(rest, at))};
+  const char* end = at;
+  while (end != rest && end[-1] == '\r') --end;
+  text.append(rest, end);
+  return at;
+}
+
+/// The same, trimmed.
+inline const char* read_field(const char* at, const char* last, char delimiter, std::string& text) {
+  at = read_cell(at, last, delimiter, text);
+  text = std::string{trimmed(text)};
   return at;
 }
 
@@ -91,7 +100,7 @@ inline std::vector<std::string_view> split_records(std::string_view block, char 
 
 /// The number in a field, where `mark` is the decimal mark and the other one may not appear.
 inline std::optional<double> field_number(std::string text, char mark) {
-  if (text.starts_with("\xe2\x88\x92")) text.replace(0, 3, "-");  // the typographic minus
+  if (text.starts_with("\xe2\x88\x92")) text.erase(0, 2)[0] = '-';  // the typographic minus
   for (char& c : text) {
     if (c == (mark == ',' ? '.' : ',')) return std::nullopt;
     if (c == ',') c = '.';

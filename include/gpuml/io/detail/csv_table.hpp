@@ -51,8 +51,8 @@ class csv_table {
 
   /// From the piece's numbers for its labels to the file's.
   void renumber(const piece& part, double* labels) {
-    std::vector<index_t> numbers;
-    for (int i = 0; i < part.names.size(); ++i) numbers.push_back(label_names_.add(part.names[i]));
+    std::vector<index_t> numbers(part.names.size());
+    for (int i = 0; i < part.names.size(); ++i) numbers[i] = label_names_.add(part.names[i]);
     for (index_t i = 0; i < part.labels.size(); ++i)
       labels[i] = static_cast<double>(numbers[static_cast<index_t>(labels[i])]);
   }

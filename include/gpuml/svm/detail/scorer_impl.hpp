@@ -56,9 +56,9 @@ detail::row_job scorer<Executor, Kernel>::checked_job(const matrix_view& rows, c
 
 template <class Executor, class Kernel>
 void scorer<Executor, Kernel>::score_chunk(const queue_type& queue, const detail::chunk& piece,
-                                           const outputs& out, detail::counter* fault) const {
+                                           const outputs& out, const detail::packed_model& path,
+                                           detail::counter* fault) const {
   const detail::batch_scorer<Kernel>& batches = model_->scorer();
-  const detail::packed_model& path = path_for(out);
   const detail::batch_outputs targets{.labels = {piece.outputs[0], out.labels.type},
                                       .decisions = {piece.outputs[1], out.decision_values.type},
                                       .probabilities = {piece.outputs[2], out.probabilities.type},
@@ -77,7 +77,9 @@ void scorer<Executor, Kernel>::predict(const matrix_view& rows, const outputs& o
   const queue_type queue{model_->executor()};
   detail::pipeline<Executor> pipeline{model_->executor()};
   detail::counter* fault = out.status.data() == nullptr ? pipeline.flag() : nullptr;
-  pipeline.run(job, [&](const detail::chunk& piece) { score_chunk(queue, piece, out, fault); }, progress);
+  pipeline.run(
+      job, [&](const detail::chunk& piece) { score_chunk(queue, piece, out, path_for(out), fault); },
+      progress);
   detail::first_fault::throw_if_set(*pipeline.flag());
 }
 
@@ -104,7 +106,7 @@ void scorer<Executor, Kernel>::predict_async(const matrix_view& rows, const outp
   for (index_t first = 0; first < rows.rows; first += reserved.rows) {
     const index_t count = detail::lesser(reserved.rows, rows.rows - first);
     score_chunk(queue, chunk_in_place(job, first, count, reserved.memory.data(), reserved.rows), out,
-                nullptr);
+                path_for(out), nullptr);
   }
 }
 

@@ -42,7 +42,7 @@ class trainer {
   trained train();
 
  private:
-  static const matrix_view& checked(const Executor& executor, const matrix_view& x) {
+  static matrix_view checked(const Executor& executor, const matrix_view& x) {
     require(x.rows > 0, "there are no rows to train on");
     require(x.rows < index_t{1} << 29, "there must be fewer than 2^29 training rows");
     pipeline<Executor>::reaches(executor, x);

@@ -1,0 +1,124 @@
+// svm-predict with a PMML model: CSV records in, and a line for each, whether it has a prediction or not.
+#pragma once
+
+#include "console.hpp"
+#include "result_lines.hpp"
+
+#include <svm_instances.cuh>
+
+namespace gpuml::cli {
+
+struct record_columns {
+  bool decision_values = false;
+  bool status = false;
+};
+
+class record_run {
+ public:
+  record_run(svm::record_model model, std::string data_path, const io::read_options& reading,
+             record_columns columns)
+      : model_(std::move(model)),
+        data_path_(std::move(data_path)),
+        columns_(columns),
+        reader_(data_path_, model_, reading),
+        threads_(reading.threads),
+        more_(reader_.next()) {}
+
+  [[nodiscard]] double operations() const {
+    return expected_rows(reader_) *
+           static_cast<double>(model_.vector_count() * (8 + std::ssize(model_.fields())));
+  }
+
+  template <class Executor>
+  void write(const Executor& exec, precision accuracy, bool quiet, io::output_file& output) {
+    const svm::record_scorer scorer{exec, model_, {accuracy}};
+    const index_t width = columns_.decision_values ? model_.decision_count() : 0;
+    const index_t step = 1 + (index_t{1} << 21) / (1 + width);
+    progress_line line{"scoring", quiet};
+    for (; more_; more_ = reader_.next()) {
+      for (index_t first = 0; first < reader_.rows().rows; first += step) {
+        const index_t count = detail::lesser(step, reader_.rows().rows - first);
+        labels_.resize(count);
+        decisions_.resize(count * width);
+        status_.resize(count);
+        scorer.predict(reader_.rows().slice(first, count),
+                       {.labels = labels_,
+                        .decision_values = width > 0 ? decisions_ : output_view{},
+                        .status = status_});
+        write_lines(threads_, output, count,
+                    [&](std::string& text, index_t row) { append_row(text, row, width); });
+        tally(reader_.labels().data() + first);
+      }
+      line.show(reader_.position());
+    }
+  }
+
+  void print_warnings() const {
+    if (rows_done_ == 0) warn(data_path_, " has no rows");
+    for (const auto& [status, found] : flagged_) {
+      warn("row ", found.first, ' ', describe(status),
+           svm::detail::has_prediction(status) ? "" : ", and so got no prediction",
+           found.count > 1 ? detail::concat(" (", found.count, " rows in all)") : "");
+    }
+  }
+
+  /// Over the rows that have both a prediction and a true answer.
+  [[nodiscard]] const agreement& results() const { return agreement_; }
+
+ private:
+  struct occurrences {
+    index_t first;
+    index_t count = 0;
+  };
+
+  static const char* name_of(row_status status) {
+    switch (status) {
+      case row_status::ok: return "ok";
+      case row_status::out_of_range: return "out_of_range";
+      case row_status::missing_value: return "missing_value";
+      case row_status::overflow: return "overflow";
+      default: return "invalid_value";
+    }
+  }
+
+  void tally(const double* answers) {
+    for (std::size_t i = 0; i < labels_.size(); ++i) {
+      ++rows_done_;
+      if (status_[i] != row_status::ok)
+        ++flagged_.try_emplace(status_[i], occurrences{rows_done_}).first->second.count;
+      if (detail::is_finite(labels_[i]) && detail::is_finite(answers[i]))
+        agreement_.add(labels_[i], answers[i]);
+    }
+  }
+
+  void append_row(std::string& text, index_t row, index_t width) const {
+    const bool answered = svm::detail::has_prediction(status_[row]);
+    if (!answered) {
+      text += "NA";
+    } else if (model_.labels().empty()) {
+      detail::append(text, exact(labels_[row]));
+    } else {
+      for (const char c : model_.labels()[static_cast<std::size_t>(labels_[row])])
+        text += c == '\n' || c == '\r' ? ' ' : c;
+    }
+    for (index_t i = row * width; i < (row + 1) * width; ++i)
+      detail::append(text, ' ', answered ? detail::concat(exact(decisions_[i])) : "NA");
+    if (columns_.status) detail::append(text, ' ', name_of(status_[row]));
+    text += '\n';
+  }
+
+  svm::record_model model_;
+  std::string data_path_;
+  record_columns columns_;
+  svm::record_reader reader_;
+  detail::thread_pool threads_;
+  bool more_;
+  index_t rows_done_ = 0;
+  std::vector<double> labels_;
+  std::vector<double> decisions_;
+  std::vector<row_status> status_;
+  std::map<row_status, occurrences> flagged_;
+  agreement agreement_;
+};
+
+}  // namespace gpuml::cli

@@ -63,8 +63,17 @@ need_package() {
 
 # What the command's optional parts need. Without one, that part is left out.
 need_components() {
-  [ -e /usr/include/pugixml.hpp ] || [ -e "$packages/include/pugixml.hpp" ] || from_debian libpugixml-dev ||
-    from_conda_forge pugixml || say "pugixml was not found, so there will be no PMML"
+  need_header pugixml.hpp libpugixml-dev pugixml
+  need_header nlohmann/json.hpp nlohmann-json3-dev nlohmann_json
+  need_header httplib.h libcpp-httplib-dev cpp-httplib=0.18
+  has pkg-config || from_debian pkgconf || true
+  has mpicxx || from_debian libopenmpi-dev openmpi-bin || say "MPI was not found, so there will be no --mpi"
+}
+
+# need_header HEADER DEBIAN_PACKAGE CONDA_SPEC
+need_header() {
+  [ -e "/usr/include/$1" ] || [ -e "$packages/include/$1" ] || from_debian "$2" || from_conda_forge "$3" ||
+    say "$1 was not found, so the command will lack what needs it"
 }
 
 # compile OPTION [TARGET]

@@ -7,6 +7,10 @@ add_executable(gpuml_bench main.cpp ${sources})
 target_include_directories(gpuml_bench PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(gpuml_bench PRIVATE gpuml_instances benchmark::benchmark ${CMAKE_DL_LIBS})
 
+if(TARGET gpuml_httplib)
+  add_dependencies(gpuml_bench gpuml_cli)
+endif()
+
 # LIBSVM is the CPU executor's peer, where it is installed.
 find_path(LIBSVM_INCLUDE_DIR libsvm/svm.h)
 find_library(LIBSVM_LIBRARY svm)

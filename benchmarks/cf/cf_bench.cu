@@ -1,6 +1,7 @@
 // Neighbour lists, recommendations and predictions. A sample of each result must match a plain recomputation.
 #include "support/cf_reference.hpp"
 #include "support/harness.hpp"
+#include "support/http.hpp"
 #include "support/rating_sets.hpp"
 
 #include <gpuml/chunked/resident_matrix.hpp>
@@ -114,6 +115,51 @@ void predict(benchmark::State& state) {
     expect(std::abs(ratings[pairs.size() - sample + i] - expected[i]) < 1e-5,
            "a prediction differs from the CPU's");
 }
+
+#ifdef GPUML_HAS_SERVER
+/// Each connection asks for one user's list after another, and every reply must be the library's.
+void serve(benchmark::State& state) {
+  using clock = std::chrono::steady_clock;
+  constexpr int connections = 64;
+  constexpr int requests_each = 2000;
+  const gpu exec = make_gpu();
+  const cf::model model = cf::build(exec, netflix_list());
+  const cf::recommendations lists = cf::recommender{exec, model}.recommend_all();
+  const std::string path = testing::build_folder() / "netflix.model";
+  cf::save(model, path);
+  const testing::server_process server{"--device gpu " + testing::shell_word(path)};
+  std::filesystem::remove(path);
+
+  std::vector<double> waits(connections * requests_each);
+  const auto ask = [&](index_t connection) {
+    testing::http_client client{server};
+    for (index_t i = connection; i < std::ssize(waits); i += connections) {
+      const auto user =
+          static_cast<int>(detail::scale_below(detail::random_bits(7, i), model.users().size()));
+      std::string expected =
+          detail::concat(R"({"user":")", model.users()[user], R"(","known":true,"items":[)");
+      for (const cf::scored_item& entry : lists[user])
+        detail::append(expected, R"({"item":")", model.items()[entry.item], R"(","score":)", entry.score,
+                       "},");
+      expected.back() = ']';
+      const auto start = clock::now();
+      const testing::http_response reply =
+          client.ask(detail::concat("GET /v1/recommend?top=10&user=", model.users()[user]));
+      waits[i] = std::chrono::duration<double, std::milli>(clock::now() - start).count();
+      expect(reply.body == expected + "}\n", "the reply for user ", user, " is ", reply.body);
+    }
+  };
+  const auto start = clock::now();
+  time_median(state, 1, [&] { detail::thread_pool{connections}.run(connections, ask); });
+  state.counters["per_second"] =
+      static_cast<double>(waits.size()) / std::chrono::duration<double>(clock::now() - start).count();
+  std::ranges::sort(waits);
+  state.counters["p50_ms"] = waits[waits.size() / 2];
+  state.counters["p99_ms"] = waits[waits.size() * 99 / 100];
+}
+
+const workload serving{"cf/serve", serve};
+#endif
 
 using benchmark::State;
 using testing::ml10m;

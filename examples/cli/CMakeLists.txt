@@ -7,6 +7,16 @@ endforeach()
 set_target_properties(gpuml_cli PROPERTIES OUTPUT_NAME gpuml)
 target_link_libraries(gpuml_cli PRIVATE gpuml_instances)
 
+if(TARGET gpuml::mpi)
+  target_link_libraries(gpuml_cli PRIVATE gpuml::mpi)
+  target_compile_definitions(gpuml_cli PRIVATE GPUML_HAS_MPI)
+endif()
+
+if(TARGET gpuml_httplib)
+  target_sources(gpuml_cli PRIVATE serve/http_server.cpp serve/service.cpp)
+  target_link_libraries(gpuml_cli PRIVATE gpuml_httplib)
+endif()
+
 if(GPUML_INSTALL)
   install(TARGETS gpuml_cli)
 endif()

@@ -68,8 +68,10 @@ class arguments {
  public:
   using handler = std::function<void(const option_value&)>;
 
-  arguments(std::string command, std::vector<std::string> words)
-      : command_(std::move(command)), words_(std::move(words)) {}
+  arguments(std::string command, std::vector<std::string> words, bool runs_on_ranks)
+      : command_(std::move(command)), words_(std::move(words)), runs_on_ranks_(runs_on_ranks) {}
+
+  [[nodiscard]] bool runs_on_ranks() const { return runs_on_ranks_; }
 
   /// `form` is the option and a placeholder for each value, as in "-y LOWER UPPER". An option that ends in
   /// capitals, as "-wLABEL" does, matches any word that starts like it. A value in brackets may be left out.
@@ -141,6 +143,7 @@ class arguments {
 
   std::string command_;
   std::vector<std::string> words_;
+  bool runs_on_ranks_;
   std::vector<entry> options_;
   std::string help_;
 };

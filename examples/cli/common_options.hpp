@@ -2,6 +2,7 @@
 #pragma once
 
 #include "arguments.hpp"
+#include "ranks.hpp"
 
 #include <gpuml/core/cpu.hpp>
 #include <gpuml/core/gpu.hpp>
@@ -9,7 +10,9 @@
 #include <gpuml/io/dataset.hpp>
 #include <gpuml/io/detail/csv_fields.hpp>
 #include <gpuml/io/output_file.hpp>
+#include <gpuml/parallel/group.hpp>
 
+#include <algorithm>
 #include <optional>
 
 namespace gpuml::cli {
@@ -30,9 +33,13 @@ inline std::size_t parse_bytes(const option_value& value) {
 class device_options {
  public:
   explicit device_options(arguments& args) {
-    args.option("--device WHERE", "auto (default), cpu, gpu or gpu:N",
+    args.option("--device WHERE", "auto (default), cpu, gpu, or cards such as gpu:0,1",
                 [this](const option_value& value) { choose(value); });
-    args.option("--memory-budget SIZE", "the most working memory to use, such as 512M",
+    if (args.runs_on_ranks()) {
+      args.option("--mpi", "share the job among the ranks that mpirun starts",
+                  [](const option_value&) { ranks::start(); });
+    }
+    args.option("--memory-budget SIZE", "the most working memory for each device, such as 512M",
                 [this](const option_value& value) { budget_ = parse_bytes(value); });
     args.option("--threads N", "host threads (default: OMP_NUM_THREADS, else every core)",
                 [this](const option_value& value) {
@@ -51,25 +58,50 @@ class device_options {
     const cpu host{{.threads = threads_, .memory_budget = budget_}};
     if (!use_gpu_.value_or(!use_gpu_ && operations > start_up_operations * host.threads() &&
                            gpu::count() > 0)) {
-      work(host);
+      run_on(std::vector{host}, work);
       return;
     }
     require(gpu::count() > 0, "--device gpu: no GPU is available");
-    work(gpu{{.memory_budget = budget_, .device = device_, .threads = threads_}});
+    std::vector<gpu> cards;
+    const std::vector<int> numbers = own_devices();
+    const int threads = detail::greater(1, host.threads() / static_cast<int>(numbers.size()));
+    cards.reserve(numbers.size());
+    for (const int number : numbers)
+      cards.push_back(gpu{{.memory_budget = budget_, .device = number, .threads = threads}});
+    run_on(cards, work);
   }
 
  private:
+  template <class Executor, class Work>
+  static void run_on(const std::vector<Executor>& members, const Work& work) {
+    if (ranks::are_started() || members.size() > 1) {
+      work(ranks::are_started() ? group{members, ranks::make_launcher()} : group{members});
+    } else {
+      work(members[0]);
+    }
+  }
+
+  /// The ranks on a machine take the cards in turn.
+  [[nodiscard]] std::vector<int> own_devices() const {
+    if (devices_.empty()) return {ranks::local_number() % gpu::count()};
+    return ranks::are_started() ? std::vector{devices_[ranks::local_number() % devices_.size()]} : devices_;
+  }
+
   void choose(const option_value& value) {
     const std::string& text = value.text();
-    device_ = text.starts_with("gpu:") ? io::detail::to_number<int>(text.substr(4)).value_or(-1) : 0;
-    if (device_ < 0 || (text != "auto" && text != "cpu" && text != "gpu" && !text.starts_with("gpu:"))) {
-      value.refuse("auto, cpu, gpu, or gpu:N for one card");
+    bool valid = text == "auto" || text == "cpu" || text == "gpu";
+    devices_.clear();
+    if (text.starts_with("gpu:")) {
+      for (const std::string& number : option_value{"", {text.substr(4)}}.list())
+        devices_.push_back(io::detail::to_number<int>(number).value_or(-1));
+      valid = std::ranges::min(devices_) >= 0;
     }
+    if (!valid) value.refuse("auto, cpu, gpu, or cards by number, as in gpu:0,1");
     use_gpu_ = text == "auto" ? std::nullopt : std::optional{text != "cpu"};
   }
 
   std::optional<bool> use_gpu_;
-  int device_ = 0;
+  std::vector<int> devices_;
   int threads_ = 0;
   std::size_t budget_ = 0;
 };
@@ -107,7 +139,16 @@ inline std::optional<double> label_number(const std::string& name) {
 inline void check_writable(const std::string& path) { const io::output_file unused{path}; }
 
 /// "-" is standard input.
-inline std::string input_path(const std::string& name) { return name == "-" ? "/dev/stdin" : name; }
-inline std::string output_path(const std::string& name) { return name == "-" ? "/dev/stdout" : name; }
+inline std::string input_path(const std::string& name) {
+  std::string path = name == "-" ? "/dev/stdin" : name;
+  if (ranks::are_started()) ranks::require_same_file(path);
+  return path;
+}
+
+/// Only the first rank writes.
+inline std::string output_path(const std::string& name) {
+  if (!ranks::is_first()) return "/dev/null";
+  return name == "-" ? "/dev/stdout" : name;
+}
 
 }  // namespace gpuml::cli

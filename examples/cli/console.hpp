@@ -1,6 +1,8 @@
 // What the command shows: results on standard output, and progress on a terminal.
 #pragma once
 
+#include "ranks.hpp"
+
 #include <gpuml/core/progress.hpp>
 
 #include <unistd.h>
@@ -23,7 +25,7 @@ void print(const Parts&... parts) {
 
 template <class... Parts>
 void warn(const Parts&... parts) {
-  std::fputs(detail::concat("gpuml: warning: ", parts..., '\n').c_str(), stderr);
+  if (ranks::is_first()) std::fputs(detail::concat("gpuml: warning: ", parts..., '\n').c_str(), stderr);
 }
 
 inline void print_laplace_scale(double scale) {
@@ -40,7 +42,7 @@ inline parse_error in_file(const std::string& path, const row_error& bad, index_
 class progress_line {
  public:
   progress_line(const char* activity, bool quiet)
-      : activity_(activity), enabled_(!quiet && isatty(STDERR_FILENO) != 0) {}
+      : activity_(activity), enabled_(!quiet && ranks::is_first() && isatty(STDERR_FILENO) != 0) {}
   progress_line(const progress_line&) = delete;
   progress_line& operator=(const progress_line&) = delete;
   ~progress_line() {

@@ -1,5 +1,6 @@
 // The gpuml command: finds the subcommand, and turns exceptions into messages.
 #include "commands.hpp"
+#include "ranks.hpp"
 
 #include <array>
 #include <csignal>
@@ -12,22 +13,24 @@ struct command {
   const char* name;
   const char* summary;
   void (*run)(arguments&);
+  bool runs_on_ranks = false;
 };
 
 constexpr std::array commands{
-    command{"svm-train", "train an SVM, or cross-validate one", svm_train},
-    command{"svm-predict", "score a data file with an SVM model", svm_predict},
+    command{"svm-train", "train an SVM, or cross-validate one", svm_train, true},
+    command{"svm-predict", "score a data file with an SVM model", svm_predict, true},
     command{"svm-scale", "scale each feature to an interval", svm_scale},
-    command{"svm-grid", "search for the best C and gamma", svm_grid},
+    command{"svm-grid", "search for the best C and gamma", svm_grid, true},
     command{"svm-codegen", "turn an SVM model into C, CUDA or OpenCL source", svm_codegen},
-    command{"forest-train", "train boosted or bagged trees", forest_train},
-    command{"forest-predict", "predict a data file's rows with a forest", forest_predict},
-    command{"cf-build", "build a recommender from ratings", cf_build},
+    command{"forest-train", "train boosted or bagged trees", forest_train, true},
+    command{"forest-predict", "predict a data file's rows with a forest", forest_predict, true},
+    command{"cf-build", "build a recommender from ratings", cf_build, true},
     command{"cf-update", "add, change or remove its ratings", cf_update},
     command{"cf-predict", "predict the ratings of pairs", cf_predict},
     command{"cf-recommend", "list the best items for users", cf_recommend},
     command{"cf-similar", "list items' nearest neighbours", cf_similar},
     command{"cf-evaluate", "score it on test ratings", cf_evaluate},
+    command{"cf-serve", "serve it over HTTP", cf_serve},
     command{"cf-split", "split ratings into training and test", cf_split},
 };
 
@@ -64,13 +67,14 @@ int run(std::vector<std::string> words) {
     }
     words.erase(words.begin());
   }
-  arguments args{chosen->name, std::move(words)};
+  arguments args{chosen->name, std::move(words), chosen->runs_on_ranks};
   try {
     chosen->run(args);
   } catch (const help_requested& help) {
     std::fputs(help.what(), stdout);
   }
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) throw io_error{"cannot write to standard output"};
+  ranks::finish();
   return 0;
 }
 
@@ -81,9 +85,9 @@ int main(int argc, char** argv) try {
   std::signal(SIGXFSZ, SIG_IGN);  // a file size limit is then an ordinary write error
   return gpuml::cli::run({argv, argv + argc});
 } catch (const std::bad_alloc&) {
-  std::fputs("gpuml: out of memory\n", stderr);
+  gpuml::cli::ranks::fail("out of memory");
   return 1;
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "gpuml: %s\n", error.what());
+  gpuml::cli::ranks::fail(error.what());
   return 1;
 }

@@ -179,7 +179,7 @@ void svm_grid(arguments& args) {
   std::string results =
       files.resume ? read_results(files.resume->empty() ? name + ".out" : *files.resume, scores) : "";
   std::optional<io::output_file> output;
-  if (files.out != "null") output.emplace(files.out.value_or(name + ".out"));
+  if (files.out != "null") output.emplace(output_path(files.out.value_or(name + ".out")));
   std::vector<place> order = axes.places();
   std::erase_if(order, [&](const place& at) { return scores.contains(at); });
   const std::vector<double> rates = search(chosen, axes, order, path);
@@ -206,7 +206,7 @@ void svm_grid(arguments& args) {
     output->write(results);
     output->commit();
   }
-  if (files.gnuplot == "null" || axes.c.count() < 2 || axes.gamma.count() < 2) return;
+  if (!ranks::is_first() || files.gnuplot == "null" || axes.c.count() < 2 || axes.gamma.count() < 2) return;
   const std::string title =
       concat(name, ": best ", axes.describe(winner, true, "log2(C) = ", "log2(gamma) = ", ", "),
              brief(scores[winner]));

@@ -192,7 +192,7 @@ void svm_predict(arguments& args) {
   pmml.refuse_for_libsvm();
   require(!chosen.status, "--status is for PMML models");
 
-  svm::model model = svm::load_libsvm(files[1]);
+  svm::model model = svm::load_libsvm(input_path(files[1]));
   if (chosen.ranges) model.scaling = chosen.ranges->to_scaling();
   announce_probabilities(chosen, model);
   reading.features = chosen.ranges ? std::ssize(model.scaling.factors) : model.feature_count();

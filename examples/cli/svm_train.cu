@@ -65,7 +65,7 @@ void svm_train(arguments& args) {
   const std::vector<std::string> files = args.parse("DATA [MODEL]");
   const io::dataset<matrix_view> data = chosen.load(files[0]);
   if (chosen.folds > 0) return cross_validate(chosen, data, files[0]);
-  train(chosen, data, files[0], files.size() > 1 ? output_path(files[1]) : base_name(files[0]) + ".model");
+  train(chosen, data, files[0], output_path(files.size() > 1 ? files[1] : base_name(files[0]) + ".model"));
 }
 
 }  // namespace gpuml::cli

@@ -1,6 +1,7 @@
 // Item-based collaborative filtering, on either executor, with its files.
 #pragma once
 
+#include <gpuml/cf/batcher.hpp>
 #include <gpuml/cf/build.cuh>
 #include <gpuml/cf/evaluate.hpp>
 #include <gpuml/cf/model_file.hpp>

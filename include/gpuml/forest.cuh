@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gpuml/core/metrics.hpp>
+#include <gpuml/forest/group_predictor.hpp>
 #include <gpuml/forest/predictor.cuh>
 #include <gpuml/forest/train.cuh>
 #include <gpuml/io/data_reader.hpp>

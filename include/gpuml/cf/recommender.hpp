@@ -2,7 +2,7 @@
 // GPU.
 #pragma once
 
-#include <gpuml/cf/detail/prepared_model.hpp>
+#include <gpuml/cf/detail/group_model.hpp>
 
 namespace gpuml::cf::inline GPUML_ABI {
 

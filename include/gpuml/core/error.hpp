@@ -4,6 +4,7 @@
 #include <gpuml/core/config.hpp>
 #include <gpuml/core/detail/concat.hpp>
 
+#include <cstring>
 #include <stdexcept>
 #include <string>
 
@@ -27,14 +28,14 @@ class row_error : public invalid_argument {
   row_error(index_t row, const char* problem)
       : invalid_argument(detail::concat("row ", row, " (counting from 0) ", problem)),
         row_(row),
-        problem_(problem) {}
+        problem_start_(std::strlen(what()) - std::strlen(problem)) {}
 
   [[nodiscard]] index_t row() const noexcept { return row_; }
-  [[nodiscard]] const char* problem() const noexcept { return problem_; }
+  [[nodiscard]] const char* problem() const noexcept { return what() + problem_start_; }
 
  private:
   index_t row_;
-  const char* problem_;
+  std::size_t problem_start_;
 };
 
 /// A file cannot be opened, read or written.
@@ -66,12 +67,16 @@ class budget_error : public error {
   budget_error(std::size_t budget, std::size_t required)
       : error(detail::concat("the memory budget of ", budget, " bytes is too small: this job needs at least ",
                              required, " bytes (", (required + 1_MiB - 1) / 1_MiB, " MiB)")),
+        budget_(budget),
         required_(required) {}
+
+  [[nodiscard]] std::size_t budget() const noexcept { return budget_; }
 
   /// The least budget that would do.
   [[nodiscard]] std::size_t required() const noexcept { return required_; }
 
  private:
+  std::size_t budget_;
   std::size_t required_;
 };
 
@@ -85,6 +90,12 @@ class cuda_error : public error {
 
  private:
   int code_;
+};
+
+/// Too much work is waiting already. The call may be tried again later.
+class overloaded : public error {
+ public:
+  using error::error;
 };
 
 /// The progress callback returned false.

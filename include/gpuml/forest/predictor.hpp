@@ -20,11 +20,43 @@ struct outputs {
   array_view<row_status> status{};
 };
 
+namespace detail {
+
+/// The short forms of a predictor's `predict`.
+template <class Predictor>
+class predictor_calls {
+ public:
+  void predict(const matrix_view& rows, const output_view& labels) const {
+    static_cast<const Predictor*>(this)->predict(rows, outputs{.labels = labels});
+  }
+
+  [[nodiscard]] std::vector<double> predict(const matrix_view& rows) const {
+    std::vector<double> labels(rows.rows);
+    static_cast<const Predictor*>(this)->predict(rows, outputs{.labels = labels});
+    return labels;
+  }
+
+  [[nodiscard]] std::vector<double> probabilities(const matrix_view& rows) const {
+    std::vector<double> values(rows.rows * classes_);
+    static_cast<const Predictor*>(this)->predict(rows, outputs{.probabilities = values});
+    return values;
+  }
+
+ private:
+  friend Predictor;
+
+  explicit predictor_calls(const model& trained) : classes_(std::ssize(trained.labels())) {}
+
+  index_t classes_;
+};
+
+}  // namespace detail
+
 inline namespace GPUML_ABI {
 
 /// A model prepared on an executor. Copies share it, and every call is thread-safe.
 template <class Executor>
-class predictor {
+class predictor : public detail::predictor_calls<predictor<Executor>> {
  public:
   /// Uploads the model, and waits. The model is not used afterwards.
   predictor(const Executor& executor, const model& trained);
@@ -33,21 +65,8 @@ class predictor {
   /// features. Sparse rows may have more, which are ignored, or fewer.
   void predict(const matrix_view& rows, const outputs& out, const progress_callback& progress = {}) const;
 
-  void predict(const matrix_view& rows, const output_view& labels) const {
-    predict(rows, outputs{.labels = labels});
-  }
-
-  [[nodiscard]] std::vector<double> predict(const matrix_view& rows) const {
-    std::vector<double> labels(rows.rows);
-    predict(rows, outputs{.labels = labels});
-    return labels;
-  }
-
-  [[nodiscard]] std::vector<double> probabilities(const matrix_view& rows) const {
-    std::vector<double> values(rows.rows * model_.classes);
-    predict(rows, outputs{.probabilities = values});
-    return values;
-  }
+  /// The short forms: `predict(rows)`, `predict(rows, labels)` and `probabilities(rows)`.
+  using predictor::predictor_calls::predict;
 
  private:
   [[nodiscard]] gpuml::detail::row_job checked_job(const matrix_view& rows, const outputs& out) const;

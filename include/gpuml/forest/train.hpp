@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gpuml/forest/detail/train/trainer.hpp>
+#include <gpuml/parallel/group.hpp>
 
 namespace gpuml::forest::inline GPUML_ABI {
 
@@ -11,9 +12,15 @@ trained train(const Executor& executor, const matrix_view& x, const label_view& 
               const tree<Threshold, Criterion>& trees = {}, const ensemble& method = boosted{},
               const train_options& options = {}) {
   const tree<> limits{trees.max_depth, trees.min_split, trees.min_leaf, trees.candidates};
-  return detail::trainer<Executor>{
-      executor, x, y, detail::builder_for<Executor, Threshold, Criterion>(), limits, method, options}
-      .train();
+  const auto on_member = [&]<class Member>(const Member& member, detail::peers& others,
+                                           const progress_callback& watch) {
+    train_options own = options;
+    own.progress = watch;
+    return detail::trainer<Member>{member, others, x,  y, detail::builder_for<Member, Threshold, Criterion>(),
+                                   limits, method, own}
+        .train();
+  };
+  return detail::on_members(executor, options.progress, on_member);
 }
 
 }  // namespace gpuml::forest::inline GPUML_ABI

@@ -44,27 +44,14 @@ class workspace {
   } state_;
 };
 
-inline namespace GPUML_ABI {
+namespace detail {
 
-template <class Executor>
-class record_scorer;
-
-/// A model prepared on an executor. Copies share it, and every call is thread-safe.
-template <class Executor, class Kernel = any_kernel>
-class scorer {
-  static_assert(
-      kernel_policy<Kernel>,
-      "gpuml: a kernel needs of_dot, of_squared_distance, or term and of_sum, for float and double");
-
+/// The short forms of a scorer's `predict`.
+template <class Scorer>
+class scorer_calls {
  public:
-  /// Prepares and uploads the model, and waits. The model is not used afterwards.
-  scorer(const Executor& executor, const basic_model<Kernel>& model, const scorer_options& options = {});
-
-  /// Scores any number of rows, on the host or the device, and waits.
-  void predict(const matrix_view& rows, const outputs& out, const progress_callback& progress = {}) const;
-
   void predict(const matrix_view& rows, const output_view& labels) const {
-    predict(rows, outputs{.labels = labels});
+    static_cast<const Scorer*>(this)->predict(rows, outputs{.labels = labels});
   }
 
   [[nodiscard]] std::vector<double> predict(const matrix_view& rows) const {
@@ -78,6 +65,51 @@ class scorer {
   [[nodiscard]] std::vector<double> probabilities(const matrix_view& rows) const {
     return collect(rows, &outputs::probabilities, probability_count_);
   }
+
+ private:
+  friend Scorer;
+
+  template <class Kernel>
+  explicit scorer_calls(const basic_model<Kernel>& model)
+      : decision_count_(model.decision_count()), probability_count_(model.probability_count()) {}
+
+  [[nodiscard]] std::vector<double> collect(const matrix_view& rows, output_view outputs::* which,
+                                            index_t count) const {
+    std::vector<double> values(rows.rows * count);
+    outputs out;
+    out.*which = values;
+    static_cast<const Scorer*>(this)->predict(rows, out);
+    return values;
+  }
+
+  index_t decision_count_;
+  index_t probability_count_;
+};
+
+}  // namespace detail
+
+inline namespace GPUML_ABI {
+
+template <class Executor>
+class record_scorer;
+
+/// A model prepared on an executor. Copies share it, and every call is thread-safe.
+template <class Executor, class Kernel = any_kernel>
+class scorer : public detail::scorer_calls<scorer<Executor, Kernel>> {
+  static_assert(
+      kernel_policy<Kernel>,
+      "gpuml: a kernel needs of_dot, of_squared_distance, or term and of_sum, for float and double");
+
+ public:
+  /// Prepares and uploads the model, and waits. The model is not used afterwards.
+  scorer(const Executor& executor, const basic_model<Kernel>& model, const scorer_options& options = {});
+
+  /// Scores any number of rows, on the host or the device, and waits.
+  void predict(const matrix_view& rows, const outputs& out, const progress_callback& progress = {}) const;
+
+  /// The short forms: `predict(rows)`, `predict(rows, labels)`, `decision_values(rows)` and
+  /// `probabilities(rows)`.
+  using scorer::scorer_calls::predict;
 
   /// Allocates scratch that suits calls of up to `rows` rows, and waits. Larger calls work too, in pieces.
   [[nodiscard]] workspace reserve(index_t rows) const;
@@ -99,15 +131,6 @@ class scorer {
   friend record_scorer<Executor>;
   using queue_type = detail::queue_t<Executor>;
 
-  [[nodiscard]] std::vector<double> collect(const matrix_view& rows, output_view outputs::* which,
-                                            index_t count) const {
-    std::vector<double> values(rows.rows * count);
-    outputs out;
-    out.*which = values;
-    predict(rows, out);
-    return values;
-  }
-
   [[nodiscard]] const detail::packed_model& path_for(const outputs& out) const {
     return model_->path(!out.decision_values.wanted && !out.probabilities.wanted &&
                         !is_regression(model_->scorer().model.rule.type));
@@ -119,8 +142,6 @@ class scorer {
                    const detail::packed_model& path, detail::counter* fault) const;
 
   std::shared_ptr<const detail::prepared_model<Executor, Kernel>> model_;
-  index_t decision_count_;
-  index_t probability_count_;
   index_t kernel_columns_;  ///< Precomputed kernels: the columns that every row must have.
   bool labels_fit_float_ = true;
 };

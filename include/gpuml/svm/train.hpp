@@ -11,7 +11,8 @@ template <class Executor, kernel_policy Kernel = any_kernel>
 trained<stored_kernel<Kernel>> train(const Executor& executor, const matrix_view& x, const label_view& y,
                                      const Kernel& kernel = {}, const formulation& form = {},
                                      const train_options& options = {}) {
-  return detail::trainer<Executor, stored_kernel<Kernel>>{executor, x, y, {{kernel, form}}, options}.train();
+  return detail::with_trainer<stored_kernel<Kernel>>(executor, x, y, {{kernel, form}}, options,
+                                                     [](auto& job) { return job.train(); });
 }
 
 /// Folds are stratified for classifiers. As many folds as rows, or more, leaves one row out at a time.
@@ -19,8 +20,9 @@ template <class Executor, kernel_policy Kernel = any_kernel>
 validation cross_validate(const Executor& executor, const matrix_view& x, const label_view& y,
                           const Kernel& kernel = {}, const formulation& form = {}, index_t folds = 5,
                           const train_options& options = {}) {
-  return detail::trainer<Executor, stored_kernel<Kernel>>{executor, x, y, {{kernel, form}}, options}
-      .cross_validate(folds, true)[0];
+  return detail::with_trainer<stored_kernel<Kernel>>(
+      executor, x, y, {{kernel, form}}, options,
+      [&](auto& job) { return job.cross_validate(folds, true)[0]; });
 }
 
 /// Cross-validates every point on the same folds, side by side. The points must have one SVM type and one
@@ -33,9 +35,8 @@ grid_result grid_search(const Executor& executor, const matrix_view& x, const la
   std::vector<grid_point<stored_kernel<Kernel>>> stored;
   stored.reserve(points.size());
   for (const grid_point<Kernel>& point : points) stored.push_back({point.kernel, point.formulation});
-  grid_result result{
-      detail::trainer<Executor, stored_kernel<Kernel>>{executor, x, y, stored, options}.cross_validate(
-          folds, false)};
+  grid_result result{detail::with_trainer(executor, x, y, stored, options,
+                                          [&](auto& job) { return job.cross_validate(folds, false); })};
   const auto merit = [&](index_t i) {
     const agreement& score = result.points[i].score;
     return is_regression(points[0].formulation.type) ? -score.mean_squared_error() : score.accuracy();

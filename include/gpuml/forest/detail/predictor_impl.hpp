@@ -10,7 +10,8 @@ namespace gpuml::forest::inline GPUML_ABI {
 
 template <class Executor>
 predictor<Executor>::predictor(const Executor& executor, const model& trained)
-    : executor_(executor),
+    : predictor::predictor_calls(trained),
+      executor_(executor),
       feature_count_(trained.feature_count()),
       first_index_(detail::access::state(trained).first_index),
       labels_fit_int_(!trained.is_regression()) {

@@ -9,9 +9,8 @@ namespace gpuml::svm::inline GPUML_ABI {
 template <class Executor, class Kernel>
 scorer<Executor, Kernel>::scorer(const Executor& executor, const basic_model<Kernel>& model,
                                  const scorer_options& options)
-    : model_(std::make_shared<detail::prepared_model<Executor, Kernel>>(executor, model, options.precision)),
-      decision_count_(model.decision_count()),
-      probability_count_(model.probability_count()),
+    : scorer::scorer_calls(model),
+      model_(std::make_shared<detail::prepared_model<Executor, Kernel>>(executor, model, options.precision)),
       kernel_columns_(detail::is_precomputed(model.kernel) ? model.feature_count() : 0) {
   for (const int label : model.labels)
     labels_fit_float_ &= static_cast<double>(static_cast<float>(label)) == label;
@@ -36,7 +35,7 @@ template <class Executor, class Kernel>
 detail::row_job scorer<Executor, Kernel>::checked_job(const matrix_view& rows, const outputs& out) const {
   using detail::require;
   const bool regression = is_regression(model_->scorer().model.rule.type);
-  require(!out.probabilities.wanted || probability_count_ > 0, "this model has no class probabilities");
+  require(!out.probabilities.wanted || this->probability_count_ > 0, "this model has no class probabilities");
   require(!out.labels.wanted || out.labels.type != element_type::f32 || labels_fit_float_,
           "labels: float cannot hold this model's labels exactly");
   const index_t columns = rows.columns + detail::column_shift(rows, model_->scorer().first_index);
@@ -46,10 +45,10 @@ detail::row_job scorer<Executor, Kernel>::checked_job(const matrix_view& rows, c
   detail::row_job job = job_for(rows, path_for(out).format.units);
   constexpr bool is_gpu = queue_type::is_gpu;
   job.outputs = {detail::checked_output(out.labels, rows.rows, 1, "labels", !regression, is_gpu),
-                 detail::checked_output(out.decision_values, rows.rows, decision_count_, "decision_values",
-                                        false, is_gpu),
-                 detail::checked_output(out.probabilities, rows.rows, probability_count_, "probabilities",
-                                        false, is_gpu),
+                 detail::checked_output(out.decision_values, rows.rows, this->decision_count_,
+                                        "decision_values", false, is_gpu),
+                 detail::checked_output(out.probabilities, rows.rows, this->probability_count_,
+                                        "probabilities", false, is_gpu),
                  detail::checked_status(out.status, rows.rows)};
   return job;
 }

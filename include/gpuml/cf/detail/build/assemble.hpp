@@ -3,6 +3,7 @@
 
 #include <gpuml/cf/detail/build/list_builder.hpp>
 #include <gpuml/cf/model.hpp>
+#include <gpuml/parallel/group.hpp>
 
 namespace gpuml::cf::detail {
 
@@ -57,14 +58,13 @@ found_lists find_lists(const Executor& executor, const matrix_view& ratings, con
   require(ratings.layout == layout::csr, "ratings must be in CSR, where an absent entry means unrated");
   require(ratings.rows > 0 && ratings.columns > 0, "there are no ratings");
   require(ratings.rows <= std::numeric_limits<int>::max(), "there must be fewer than 2^31 users");
-  if constexpr (built_in<Similarity>) {
-    check(any_similarity{similarity});
-    return list_builder<Executor, any_similarity>{executor, ratings, similarity, chosen, options.progress}
-        .build();
-  } else {
-    return list_builder<Executor, Similarity>{executor, ratings, similarity, chosen, options.progress}
-        .build();
-  }
+  using stored = std::conditional_t<built_in<Similarity>, any_similarity, Similarity>;
+  if constexpr (built_in<Similarity>) check(any_similarity{similarity});
+  return on_members(
+      executor, options.progress,
+      [&]<class Member>(const Member& member, peers& others, const progress_callback& watch) {
+        return list_builder<Member, stored>{member, others, ratings, similarity, chosen, watch}.build();
+      });
 }
 
 template <class Executor, class Similarity>

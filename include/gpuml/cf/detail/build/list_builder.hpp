@@ -6,6 +6,7 @@
 #include <gpuml/cf/detail/build/neighbour_problem.hpp>
 #include <gpuml/cf/detail/build/weigh.hpp>
 #include <gpuml/cf/detail/cpu_product.hpp>
+#include <gpuml/cf/detail/list_parts.hpp>
 #include <gpuml/cf/detail/list_transfer.hpp>
 #include <gpuml/cf/settings.hpp>
 
@@ -60,11 +61,12 @@ inline namespace GPUML_ABI {
 template <class Executor, class Similarity>
 class list_builder {
  public:
-  list_builder(const Executor& executor, const matrix_view& ratings, const Similarity& similarity,
-               const settings& chosen, const progress_callback& progress)
+  list_builder(const Executor& executor, peers& others, const matrix_view& ratings,
+               const Similarity& similarity, const settings& chosen, const progress_callback& progress)
       : executor_(executor),
         queue_(executor),
         bus_(executor),
+        peers_(others),
         ratings_(ratings),
         similarity_(similarity),
         progress_(progress),
@@ -106,6 +108,7 @@ class list_builder {
            8 * (lesser<index_t>(list_size_, targets) + paged_ratings);
   }
 
+  void take_share(index_summary summary);
   matrix_view uploaded(buffer<std::byte>& memory);
   list_arrays resident_lists(bool reached);
   list_arrays paged_lists(index_t resident_need);
@@ -120,6 +123,7 @@ class list_builder {
   const Executor& executor_;
   queue_t<Executor> queue_;
   pipeline<Executor> bus_;
+  peers& peers_;
   matrix_view ratings_;
   Similarity similarity_;
   const progress_callback& progress_;
@@ -127,7 +131,8 @@ class list_builder {
   int list_size_;
   neighbour_job job_{};
   index_summary summary_;
-  progress done_{0, items_};
+  task_range anchors_{0, items_};  ///< The items whose lists this member makes.
+  progress done_{};
 };
 
 template <class Executor, class Similarity>
@@ -140,7 +145,24 @@ found_lists list_builder<Executor, Similarity>::build() {
   const bool on_device = reached && queue_.is_gpu;
   if (on_device) state_of(executor_).require_room(resident_need);
   list_arrays lists = resident_need <= available() ? resident_lists(reached) : paged_lists(resident_need);
+  peers_.count(anchors_.size());
+  gather_lists(peers_, lists);
   return {std::move(lists), std::move(summary_)};
+}
+
+/// Members take blocks of items with equal work.
+template <class Executor, class Similarity>
+void list_builder<Executor, Similarity>::take_share(index_summary summary) {
+  summary_ = std::move(summary);
+  if (!peers_.is_alone()) {
+    std::vector<index_t> work_before{0};
+    for (int item = 0; item < items_; ++item)
+      work_before.push_back(work_before.back() + 1 + summary_.profiles[item].work);
+    const task_range work = peers_.share(work_before.back());
+    anchors_ = {first_not_below(work_before.data(), 0, items_, work.first),
+                first_not_below(work_before.data(), 0, items_, work.last)};
+  }
+  done_.total = anchors_.size();
 }
 
 template <class Executor, class Similarity>
@@ -168,7 +190,7 @@ list_arrays list_builder<Executor, Similarity>::resident_lists(bool reached) {
   rating_index index{space, ratings_.rows, items_, ratings_.entries, parts};
   {
     buffer<std::byte> copy;
-    summary_ = fill_index(queue_, reached ? ratings_ : uploaded(copy), similarity_, index);
+    take_share(fill_index(queue_, reached ? ratings_ : uploaded(copy), similarity_, index));
   }
   job_.row_offsets = index.row_offsets;
   job_.records = index.records;
@@ -182,7 +204,7 @@ list_arrays list_builder<Executor, Similarity>::paged_lists(index_t resident_nee
   host_array<item_record> memory{index_bytes(parts) / index_t{sizeof(item_record)}};
   arena host_space{reinterpret_cast<std::byte*>(memory.data())};
   rating_index index{host_space, ratings_.rows, items_, ratings_.entries, parts};
-  summary_ = fill_index(host, ratings_, similarity_, index);
+  take_share(fill_index(host, ratings_, similarity_, index));
 
   // The ranges are capped in number, since each one is a pass over every column.
   constexpr index_t most_ranges = 64;
@@ -265,9 +287,11 @@ list_arrays list_builder<Executor, Similarity>::lists_for(const rating_index& in
   lists.offsets.reserve(items_ + 1);
   std::vector<anchor> anchors;
   index_t first_rating = 0;
-  for (int item = 0; item < items_;) {
+  int item = 0;
+  while (item < anchors_.first) first_rating += summary_.records[item++].count;
+  while (item < anchors_.last) {
     anchors.clear();
-    for (index_t bytes = 0, work = 0, results = 0; item < items_ && work < most_work; ++item) {
+    for (index_t bytes = 0, work = 0, results = 0; item < anchors_.last && work < most_work; ++item) {
       const item_record& record = summary_.records[item];
       const index_t keep = keep_of(item);
       bytes += index_t{sizeof(anchor)} + 4 + 8 * (keep + (paged ? record.count : 0));

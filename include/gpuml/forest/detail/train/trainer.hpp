@@ -6,6 +6,7 @@
 #include <gpuml/forest/detail/train/cpu_grower.hpp>
 #include <gpuml/forest/detail/train/memory_plan.hpp>
 #include <gpuml/forest/detail/train/settings.hpp>
+#include <gpuml/forest/detail/train/shared_trees.hpp>
 #include <gpuml/forest/detail/train/table_plan.hpp>
 
 namespace gpuml::forest::detail {
@@ -23,7 +24,7 @@ class trainer {
   using queue_type = queue_t<Executor>;
 
  public:
-  trainer(const Executor& executor, const matrix_view& x, const label_view& y,
+  trainer(const Executor& executor, peers& others, const matrix_view& x, const label_view& y,
           const builder_ref<queue_type>& builder, const tree<>& limits, const ensemble& method,
           const train_options& options);
 
@@ -62,6 +63,7 @@ class trainer {
 
   Executor executor_;
   queue_type queue_;
+  peers& peers_;
   const train_options& options_;
   builder_ref<queue_type> builder_;
   settings settings_;
@@ -81,11 +83,12 @@ class trainer {
 };
 
 template <class Executor>
-trainer<Executor>::trainer(const Executor& executor, const matrix_view& x, const label_view& y,
+trainer<Executor>::trainer(const Executor& executor, peers& others, const matrix_view& x, const label_view& y,
                            const builder_ref<queue_type>& builder, const tree<>& limits,
                            const ensemble& method, const train_options& options)
     : executor_(executor),
       queue_(executor),
+      peers_(others),
       options_(options),
       builder_(builder),
       settings_(limits, builder.sorts, builder.regression, method, options),
@@ -109,6 +112,10 @@ trainer<Executor>::trainer(const Executor& executor, const matrix_view& x, const
   job_.seed = options.seed;
   allocate();
   upload_targets();
+  if (peers_.is_alone()) return;
+  // Members meet after each round, so their rounds must be the same whatever their budgets.
+  plan_.harvest_trees = peers_.least(plan_.harvest_trees);
+  plan_.harvests = 1;
 }
 
 template <class Executor>
@@ -133,7 +140,8 @@ memory_plan trainer<Executor>::wished_plan() const {
   // Enough trees to keep every team busy, but few enough that progress is reported every so often.
   const index_t teams = lesser(grower<Executor>::teams(queue_, job_.team_size), grove::max_teams);
   const index_t trees =
-      queue_type::is_gpu ? lesser<index_t>(256, ceil_div(index_t{1} << 27, shape_.active_rows)) : 2 * teams;
+      peers_.size() *
+      (queue_type::is_gpu ? lesser<index_t>(256, ceil_div(index_t{1} << 27, shape_.active_rows)) : 2 * teams);
   const index_t rounds =
       queue_type::is_gpu && !paged_
           ? lesser<index_t>(16,
@@ -232,16 +240,19 @@ void trainer<Executor>::queue_round(const harvest& crop, index_t first_in_crop, 
     queue_.for_each(trees * shape_.active_rows,
                     draw_rows{arrays_.weights.cumulative, job_.seed, first_tree, arrays_.counts}, 64);
   }
-  for (int first = 0; first < trees; first += static_cast<int>(plan_.grove_trees)) {
-    const int count = lesser(static_cast<int>(plan_.grove_trees), trees - first);
+  const task_range mine = peers_.share(trees);
+  for (index_t first = mine.first; first < mine.last; first += plan_.grove_trees) {
+    const auto count = static_cast<int>(lesser(plan_.grove_trees, mine.last - first));
     growth job = job_;
     job.first_tree = first_tree + first;
     job.samples.weights += first * job.samples.tree_stride;
     queue_.for_each_team(count,
                          plant_trees{job.grove, job.samples, shape_.rows, count, arrays_.stopped, !paged_});
     source_->grow(queue_, job, count);
-    reap(queue_, job.grove, count, crop, first_in_crop + first, shape_.classes == 0);
+    reap(queue_, job.grove, count, crop, first_in_crop + first - mine.first, shape_.classes == 0);
+    peers_.count(count);
   }
+  if (!peers_.is_alone()) share_trees(queue_, peers_, crop, first_in_crop, trees);
   if (arrays_.leaves == nullptr) return;
   const round_leaves round{crop.view(first_in_crop), trees, shape_.rows, arrays_.leaves};
   source_->search_leaves(queue_,

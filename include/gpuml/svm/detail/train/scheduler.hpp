@@ -65,9 +65,14 @@ class scheduler final : public problem_sink {
     solve_imprecise(false);
   }
 
-  void finish() {
+  /// Solves all that have been added.
+  void flush() {
     solve_pending(doubles_first_);
     solve_imprecise(true);
+  }
+
+  void finish() {
+    flush();
     source_.reset();
     report_progress(options_.progress, expected_ * progress_units, expected_ * progress_units);
   }

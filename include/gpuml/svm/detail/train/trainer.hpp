@@ -2,8 +2,10 @@
 #pragma once
 
 #include <gpuml/core/detail/labels.hpp>
+#include <gpuml/parallel/group.hpp>
 #include <gpuml/svm/detail/train/fit.hpp>
 #include <gpuml/svm/detail/train/scheduler.hpp>
+#include <gpuml/svm/detail/train/shared_sink.hpp>
 
 namespace gpuml::svm::detail {
 
@@ -59,7 +61,7 @@ inline namespace GPUML_ABI {
 template <class Executor, class Kernel>
 class trainer {
  public:
-  trainer(const Executor& executor, const matrix_view& x, const label_view& y,
+  trainer(const Executor& executor, peers& others, const matrix_view& x, const label_view& y,
           std::vector<grid_point<Kernel>> points, const train_options& options);
 
   trained<Kernel> train();
@@ -70,6 +72,7 @@ class trainer {
   void solve(index_t fits, const std::function<void(problem_sink&)>& submit);
 
   training_rows<Executor> rows_;
+  peers& peers_;
   std::vector<grid_point<Kernel>> points_;
   const train_options& options_;
   model_type type_;
@@ -80,9 +83,11 @@ class trainer {
 };
 
 template <class Executor, class Kernel>
-trainer<Executor, Kernel>::trainer(const Executor& executor, const matrix_view& x, const label_view& y,
-                                   std::vector<grid_point<Kernel>> points, const train_options& options)
+trainer<Executor, Kernel>::trainer(const Executor& executor, peers& others, const matrix_view& x,
+                                   const label_view& y, std::vector<grid_point<Kernel>> points,
+                                   const train_options& options)
     : rows_(executor, x),
+      peers_(others),
       points_(std::move(points)),
       options_(options),
       type_(points_[0].formulation.type),
@@ -111,8 +116,16 @@ void trainer<Executor, Kernel>::solve(index_t fits, const std::function<void(pro
   const index_t problems =
       fits * classes_ * (classes_ - 1) / 2 * (options_.probability ? 1 + fit::probability_folds : 1);
   const index_t most_variables = rows_.view().rows * (is_regression(type_) ? 2 : 1);
-  scheduler<Executor, Kernel> solver{rows_, std::move(kernels), columns_, options_, problems, most_variables};
-  submit(solver);
+  scheduler<Executor, Kernel> solver{
+      rows_, std::move(kernels), columns_, options_, ceil_div(problems, peers_.size()), most_variables};
+  if (peers_.is_alone()) {
+    submit(solver);
+    peers_.count(problems);
+  } else {
+    shared_sink shared{solver, peers_, state_of(rows_.executor()).threads()};
+    submit(shared);
+    shared.end_wave();
+  }
   solver.finish();
 }
 
@@ -181,6 +194,20 @@ std::vector<validation> trainer<Executor, Kernel>::cross_validate(index_t folds,
     }
   });
   return results;
+}
+
+/// Calls `job(trainer)` on the executor, or on each of its members.
+template <class Kernel, class Executor, class Job>
+auto with_trainer(const Executor& executor, const matrix_view& x, const label_view& y,
+                  const std::vector<grid_point<Kernel>>& points, const train_options& options,
+                  const Job& job) {
+  return on_members(executor, options.progress,
+                    [&]<class Member>(const Member& member, peers& others, const progress_callback& watch) {
+                      train_options own = options;
+                      own.progress = watch;
+                      trainer<Member, Kernel> made{member, others, x, y, points, own};
+                      return job(made);
+                    });
 }
 
 }  // namespace GPUML_ABI

@@ -1,0 +1,82 @@
+// gpuml cf-serve: its options, and its executor.
+#include "commands.hpp"
+
+#ifdef GPUML_HAS_SERVER
+#include "common_options.hpp"
+#include "serve/service.hpp"
+
+#include <cf_instances.cuh>
+
+namespace gpuml::cli {
+namespace {
+
+std::string checked_token(std::string_view text, const std::string& source) {
+  const std::string token{io::detail::trimmed(text)};
+  require(
+      !token.empty() && std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~' && c != '%'; }),
+      source, " must hold a token of printable ASCII characters, without blanks or '%'");
+  return token;
+}
+
+std::string read_token(const std::string& path) {
+  io::detail::text_input input{path};
+  std::string_view line;
+  input.next_line(line);
+  return checked_token(line, path);
+}
+
+template <class T>
+T number_within(const option_value& value, T least, T most) {
+  const T number = value.number<T>();
+  if (number < least || number > most) value.refuse(concat("a number from ", least, " to ", most));
+  return number;
+}
+
+}  // namespace
+
+void cf_serve(arguments& args) {
+  using given = const option_value&;
+  service_options options;
+  bool is_open = false;
+  args.option("--host ADDRESS", "(default 127.0.0.1)", [&](given v) { options.host = v.text(); });
+  args.option("--port N", "(default 8080; 0 takes a free one)",
+              [&](given v) { options.port = number_within(v, 0, 65535); });
+  args.option("--token-file FILE", "the bearer token (default: the variable GPUML_TOKEN)",
+              [&](given v) { options.token = read_token(v.text()); });
+  args.option("--allow-no-token", "listen beyond loopback without a token", [&](given) { is_open = true; });
+  args.option("--fold", "first move the journal's ratings into MODEL", [&](given) { options.folds = true; });
+  args.option("--max-body SIZE", "(default 1M)",
+              [&](given v) { options.limits.body_bytes = parse_bytes(v); });
+  args.option("--max-connections N", "(default 1024)",
+              [&](given v) { options.limits.connections = number_within(v, 1, 100'000); });
+  args.option("--max-pending N", "queries that may wait for the device (default 65536)",
+              [&](given v) { options.batching.max_pending = number_within(v, 1, 1'000'000'000); });
+  args.option("--timeout SECONDS", "for an idle connection, a request or a reply (default 15)", [&](given v) {
+    options.limits.timeout = std::chrono::milliseconds{std::lround(1000 * number_within(v, 0.01, 86400.))};
+  });
+  const device_options device{args};
+  options.model_path = args.parse("MODEL")[0];
+  if (const char* text = std::getenv("GPUML_TOKEN"); text != nullptr && options.token.empty())
+    options.token = checked_token(text, "GPUML_TOKEN");
+  require(!options.token.empty() || is_open || is_loopback(options.host), "to listen on ", options.host,
+          ", give a token with --token-file or GPUML_TOKEN, or else --allow-no-token");
+
+  hold_signals();
+  cf::model model = cf::load(options.model_path);
+  device.run(detail::infinity(), [&](const auto& exec) {
+    run_service(options, std::move(model),
+                {[&](const cf::model& built, const cf::batcher_options& batching) {
+                   return cf::batcher{cf::recommender{exec, built}, batching};
+                 },
+                 [&](const cf::model& old, const cf::changes& changed, const cf::build_options& building) {
+                   return cf::update(exec, old, changed, building);
+                 }});
+  });
+}
+
+}  // namespace gpuml::cli
+#else
+void gpuml::cli::cf_serve(arguments& /*args*/) {
+  throw invalid_argument{"this gpuml was built without cpp-httplib and nlohmann-json, which cf-serve needs"};
+}
+#endif

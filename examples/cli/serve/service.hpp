@@ -1,0 +1,32 @@
+// The recommendation service, apart from the executor that it runs on.
+#pragma once
+
+#include "http_server.hpp"
+
+#include <gpuml/cf/batcher.hpp>
+#include <gpuml/cf/settings.hpp>
+
+namespace gpuml::cli {
+
+struct service_options {
+  std::string model_path;
+  std::string host = "127.0.0.1";
+  int port = 8080;
+  std::string token;
+  bool folds = false;
+  http_limits limits;
+  cf::batcher_options batching;
+};
+
+struct service_backend {
+  std::function<cf::batcher(const cf::model&, const cf::batcher_options&)> prepare;
+  std::function<cf::model(const cf::model&, const cf::changes&, const cf::build_options&)> update;
+};
+
+/// Must come before any thread starts, so that the signals reach only `run_service`.
+void hold_signals();
+
+/// Serves until SIGTERM or SIGINT.
+void run_service(service_options options, cf::model model, const service_backend& backend);
+
+}  // namespace gpuml::cli

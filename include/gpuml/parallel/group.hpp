@@ -1,0 +1,98 @@
+// The executor that shares each job among several others.
+#pragma once
+
+#include <gpuml/core/detail/memory.hpp>
+#include <gpuml/core/detail/thread_pool.hpp>
+#include <gpuml/parallel/detail/launcher.hpp>
+
+#include <optional>
+
+namespace gpuml {
+namespace detail {
+
+template <class Member>
+class group_state {
+ public:
+  group_state(std::vector<Member> local, std::unique_ptr<launcher> starter)
+      : members_(std::move(local)), launcher_(std::move(starter)), tasks_(members_.size()) {
+    require(!members_.empty(), "a group needs at least one member");
+  }
+
+  [[nodiscard]] const std::vector<Member>& members() const { return members_; }
+  [[nodiscard]] const launcher& layout() const { return *launcher_; }
+  [[nodiscard]] std::vector<index_t> tasks() const { return {tasks_.begin(), tasks_.end()}; }
+
+  /// For the host's part of a job.
+  thread_pool& threads() { return state_of(members_[0]).threads(); }
+
+  /// Calls `work(number, peers, progress)` for each of this process's members. Only the first reports
+  /// progress.
+  void run(const progress_callback& report,
+           const std::function<void(int, peers&, const progress_callback&)>& work) {
+    launcher_->launch([&](int number, peers& others) {
+      others.run(number == 0 ? report : progress_callback{},
+                 [&](const progress_callback& watch) { work(number, others, watch); });
+      tasks_[number] += others.tasks();
+    });
+  }
+
+ private:
+  std::vector<Member> members_;
+  std::unique_ptr<launcher> launcher_;
+  std::vector<std::atomic<index_t>> tasks_;
+};
+
+}  // namespace detail
+
+/// Several GPUs, as in `gpuml::group exec{gpu{{.device = 0}}, gpu{{.device = 1}}}`, or the ranks that
+/// `mpi_group` joins. Each member keeps its own budget. Data must be where every member can read it: on the
+/// host.
+template <class Member>
+class group {
+ public:
+  template <std::same_as<Member>... Others>
+  group(const Member& first, const Member& second, const Others&... others)
+      : group(std::vector<Member>{first, second, others...}) {}
+
+  explicit group(const std::vector<Member>& members)
+      : group(members, std::make_unique<detail::thread_launcher>(static_cast<int>(members.size()))) {}
+
+  group(std::vector<Member> local, std::unique_ptr<detail::launcher> starter)
+      : state_(std::make_shared<detail::group_state<Member>>(std::move(local), std::move(starter))) {}
+
+  /// The members in all processes, and the number of this process's first.
+  [[nodiscard]] int size() const { return state_->layout().size(); }
+  [[nodiscard]] int rank() const { return state_->layout().first_rank(); }
+
+  /// Those of this process.
+  [[nodiscard]] const std::vector<Member>& members() const { return state_->members(); }
+
+  /// The rows, SVM problems, trees and lists that each of those has computed, over all finished jobs.
+  [[nodiscard]] std::vector<index_t> tasks() const { return state_->tasks(); }
+
+ private:
+  friend detail::access;
+  std::shared_ptr<detail::group_state<Member>> state_;
+};
+
+namespace detail {
+
+/// Calls `work(executor, peers, progress)` on each member, and returns the result, which all of them have.
+template <class Executor, class Work>
+auto on_members(const Executor& executor, const progress_callback& report, const Work& work) {
+  peers nobody;
+  return work(executor, nobody, report);
+}
+
+template <class Member, class Work>
+auto on_members(const group<Member>& executor, const progress_callback& report, const Work& work) {
+  std::optional<std::invoke_result_t<Work, const Member&, peers&, const progress_callback&>> kept;
+  state_of(executor).run(report, [&](int number, peers& others, const progress_callback& watch) {
+    auto result = work(executor.members()[number], others, watch);
+    if (number == 0) kept.emplace(std::move(result));
+  });
+  return std::move(kept).value();  // NOLINT(bugprone-unchecked-optional-access)
+}
+
+}  // namespace detail
+}  // namespace gpuml

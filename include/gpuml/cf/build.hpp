@@ -8,7 +8,7 @@ namespace gpuml::cf::inline GPUML_ABI {
 
 /// Just the lists, from CSR on the host or the device: a row a user, and a column an item. A stored zero is a
 /// rating. Of the settings, it reads `list_size`, `shrink` and `min_support`.
-template <class Executor, similarity_policy Similarity = cosine>
+template <executor Executor, similarity_policy Similarity = cosine>
 item_lists neighbours(const Executor& executor, const matrix_view& ratings, const Similarity& similarity = {},
                       const settings& chosen = {}, const build_options& options = {}) {
   item_lists lists;
@@ -16,7 +16,7 @@ item_lists neighbours(const Executor& executor, const matrix_view& ratings, cons
   return lists;
 }
 
-template <class Executor, similarity_policy Similarity = cosine>
+template <executor Executor, similarity_policy Similarity = cosine>
 model build(const Executor& executor, const io::rating_list& ratings, const Similarity& similarity = {},
             const settings& chosen = {}, const build_options& options = {}) {
   const detail::rating_table none;
@@ -26,7 +26,7 @@ model build(const Executor& executor, const io::rating_list& ratings, const Simi
 }
 
 /// The model that `build` would make of the changed ratings, for a model with a similarity of your own.
-template <class Executor, similarity_policy Similarity>
+template <executor Executor, similarity_policy Similarity>
 model update(const Executor& executor, const model& old, const changes& changed, const Similarity& similarity,
              const build_options& options = {}) {
   const detail::rating_table& before = detail::access::state(old)->table;
@@ -37,7 +37,7 @@ model update(const Executor& executor, const model& old, const changes& changed,
 }
 
 /// The same for a model with a built-in similarity.
-template <class Executor>
+template <executor Executor>
 model update(const Executor& executor, const model& old, const changes& changed,
              const build_options& options = {}) {
   return update(executor, old, changed, old.similarity(), options);

@@ -7,7 +7,7 @@
 namespace gpuml::cf::inline GPUML_ABI {
 
 /// A model prepared on an executor. Copies share it, and every call is thread-safe and waits.
-template <class Executor>
+template <executor Executor>
 class recommender {
  public:
   /// The lists must fit in the budget. The ratings stay on the host if they do not.

@@ -3,6 +3,7 @@
 
 #include <gpuml/core/detail/memory.hpp>
 #include <gpuml/core/detail/thread_pool.hpp>
+#include <gpuml/core/executor.hpp>
 
 #include <cstring>
 #include <limits>
@@ -53,5 +54,8 @@ class cpu {
   friend detail::access;
   std::shared_ptr<detail::cpu_state> state_;
 };
+
+template <>
+inline constexpr bool detail::is_cpu_or_gpu_from_a_cuh_header_or_group<cpu> = true;
 
 }  // namespace gpuml

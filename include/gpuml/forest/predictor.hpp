@@ -55,7 +55,7 @@ class predictor_calls {
 inline namespace GPUML_ABI {
 
 /// A model prepared on an executor. Copies share it, and every call is thread-safe.
-template <class Executor>
+template <executor Executor>
 class predictor : public detail::predictor_calls<predictor<Executor>> {
  public:
   /// Uploads the model, and waits. The model is not used afterwards.

@@ -7,7 +7,7 @@
 namespace gpuml::forest::inline GPUML_ABI {
 
 /// Rows and labels may be on the host or the device. The call waits.
-template <class Executor, class Threshold = random_threshold, class Criterion = gini>
+template <executor Executor, class Threshold = random_threshold, class Criterion = gini>
 trained train(const Executor& executor, const matrix_view& x, const label_view& y,
               const tree<Threshold, Criterion>& trees = {}, const ensemble& method = boosted{},
               const train_options& options = {}) {

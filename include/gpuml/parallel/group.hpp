@@ -3,6 +3,7 @@
 
 #include <gpuml/core/detail/memory.hpp>
 #include <gpuml/core/detail/thread_pool.hpp>
+#include <gpuml/core/executor.hpp>
 #include <gpuml/parallel/detail/launcher.hpp>
 
 #include <optional>
@@ -76,6 +77,9 @@ class group {
 };
 
 namespace detail {
+
+template <class Member>
+inline constexpr bool is_cpu_or_gpu_from_a_cuh_header_or_group<group<Member>> = executor<Member>;
 
 /// Calls `work(executor, peers, progress)` on each member, and returns the result, which all of them have.
 template <class Executor, class Work>

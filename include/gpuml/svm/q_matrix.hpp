@@ -52,7 +52,7 @@ inline namespace GPUML_ABI {
 
 /// Keeps the rows packed on the executor, with a cache of the rows of Q that were used last. Sparse and
 /// precomputed rows that the executor can reach are read in place, and must outlive it. One thread at a time.
-template <class Executor, class Kernel = any_kernel>
+template <executor Executor, class Kernel = any_kernel>
 class q_matrix {
  public:
   /// A label above zero counts as +1, and any other as -1. With no labels, Q is the kernel matrix.
@@ -105,11 +105,11 @@ class q_matrix {
   index_t computed_ = 0;
 };
 
-template <class Executor, kernel_policy Kernel>
+template <executor Executor, kernel_policy Kernel>
 q_matrix(const Executor&, const matrix_view&, const label_view&, const Kernel&, const q_options& = {})
     -> q_matrix<Executor, stored_kernel<Kernel>>;
 
-template <class Executor, class Kernel>
+template <executor Executor, class Kernel>
 q_matrix<Executor, Kernel>::q_matrix(const Executor& executor, const matrix_view& x, const label_view& y,
                                      const Kernel& kernel, const q_options& options)
     : rows_(executor, x),
@@ -161,7 +161,7 @@ q_matrix<Executor, Kernel>::q_matrix(const Executor& executor, const matrix_view
   lists_ = {executor, 3 * slots};
 }
 
-template <class Executor, class Kernel>
+template <executor Executor, class Kernel>
 void q_matrix<Executor, Kernel>::compute(const queue_type& queue, const int* ids, const int* slots,
                                          int count) {
   using namespace detail;
@@ -187,7 +187,7 @@ void q_matrix<Executor, Kernel>::compute(const queue_type& queue, const int* ids
             job_of<Kernel>(queue, task, most_splits));
 }
 
-template <class Executor, class Kernel>
+template <executor Executor, class Kernel>
 q_rows q_matrix<Executor, Kernel>::rows_async(array_view<const int> ids) {
   detail::require(ids.size() <= cache_rows(), "ids has ", ids.size(), " rows, but the cache holds ",
                   cache_rows());
@@ -211,7 +211,7 @@ q_rows q_matrix<Executor, Kernel>::rows_async(array_view<const int> ids) {
   return {values_.data(), lists_.data(), stride_};
 }
 
-template <class Executor, class Kernel>
+template <executor Executor, class Kernel>
 std::vector<float> q_matrix<Executor, Kernel>::copy_rows(array_view<const int> ids) {
   const queue_type queue{rows_.executor()};
   std::vector<float> host(ids.size() * size());

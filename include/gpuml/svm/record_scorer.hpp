@@ -10,7 +10,7 @@ namespace gpuml::svm::inline GPUML_ABI {
 
 /// A record model prepared on an executor, where its transforms run too. Copies share it, and every call is
 /// thread-safe.
-template <class Executor>
+template <executor Executor>
 class record_scorer {
  public:
   /// Prepares and uploads the model, and waits. The model is not used afterwards.
@@ -47,7 +47,7 @@ class record_scorer {
 };
 
 /// The core settles close calls in double only where its own vote, or the sign of its value, gives the label.
-template <class Executor>
+template <executor Executor>
 scorer_options record_scorer<Executor>::settled(const detail::record_logic& logic, scorer_options options) {
   const bool core_decides = logic.machines.rule == detail::choice_rule::value ||
                             detail::libsvm_translation::is_pairwise(logic.machines);
@@ -55,7 +55,7 @@ scorer_options record_scorer<Executor>::settled(const detail::record_logic& logi
   return options;
 }
 
-template <class Executor>
+template <executor Executor>
 record_scorer<Executor>::record_scorer(const Executor& executor, const record_model& model,
                                        const scorer_options& options)
     : executor_(executor),
@@ -79,7 +79,7 @@ record_scorer<Executor>::record_scorer(const Executor& executor, const record_mo
   memory_ = std::make_shared<const buffer<std::byte>>(arrays.upload(executor));
 }
 
-template <class Executor>
+template <executor Executor>
 auto record_scorer<Executor>::take_scratch(detail::arena& space, index_t rows) const -> scratch {
   // Neighbouring threads of a GPU want neighbouring rows, and a core wants its row in one piece.
   return {.batch = {.records = {},
@@ -92,7 +92,7 @@ auto record_scorer<Executor>::take_scratch(detail::arena& space, index_t rows) c
           .core = space.take<std::byte>(0)};
 }
 
-template <class Executor>
+template <executor Executor>
 void record_scorer<Executor>::predict(const matrix_view& records, const outputs& out,
                                       const progress_callback& progress) const {
   using namespace detail;

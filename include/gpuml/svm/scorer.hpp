@@ -90,11 +90,11 @@ class scorer_calls {
 
 inline namespace GPUML_ABI {
 
-template <class Executor>
+template <executor Executor>
 class record_scorer;
 
 /// A model prepared on an executor. Copies share it, and every call is thread-safe.
-template <class Executor, class Kernel = any_kernel>
+template <executor Executor, class Kernel = any_kernel>
 class scorer : public detail::scorer_calls<scorer<Executor, Kernel>> {
   static_assert(
       kernel_policy<Kernel>,

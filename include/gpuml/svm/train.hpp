@@ -7,7 +7,7 @@
 namespace gpuml::svm::inline GPUML_ABI {
 
 /// A built-in kernel's gamma of 0 means 1 / features. One-class training takes `{}` for `y`.
-template <class Executor, kernel_policy Kernel = any_kernel>
+template <executor Executor, kernel_policy Kernel = any_kernel>
 trained<stored_kernel<Kernel>> train(const Executor& executor, const matrix_view& x, const label_view& y,
                                      const Kernel& kernel = {}, const formulation& form = {},
                                      const train_options& options = {}) {
@@ -16,7 +16,7 @@ trained<stored_kernel<Kernel>> train(const Executor& executor, const matrix_view
 }
 
 /// Folds are stratified for classifiers. As many folds as rows, or more, leaves one row out at a time.
-template <class Executor, kernel_policy Kernel = any_kernel>
+template <executor Executor, kernel_policy Kernel = any_kernel>
 validation cross_validate(const Executor& executor, const matrix_view& x, const label_view& y,
                           const Kernel& kernel = {}, const formulation& form = {}, index_t folds = 5,
                           const train_options& options = {}) {
@@ -27,7 +27,7 @@ validation cross_validate(const Executor& executor, const matrix_view& x, const 
 
 /// Cross-validates every point on the same folds, side by side. The points must have one SVM type and one
 /// type of kernel.
-template <class Executor, kernel_policy Kernel = any_kernel>
+template <executor Executor, kernel_policy Kernel = any_kernel>
 grid_result grid_search(const Executor& executor, const matrix_view& x, const label_view& y,
                         const std::vector<grid_point<Kernel>>& points, index_t folds = 5,
                         const train_options& options = {}) {

@@ -149,6 +149,9 @@ class gpu_queue {
 }  // namespace GPUML_ABI
 
 template <>
+inline constexpr bool is_cpu_or_gpu_from_a_cuh_header_or_group<gpu> = true;
+
+template <>
 struct queue_of<gpu> {
   using type = gpu_queue;
 };

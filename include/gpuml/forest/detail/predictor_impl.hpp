@@ -8,7 +8,7 @@
 
 namespace gpuml::forest::inline GPUML_ABI {
 
-template <class Executor>
+template <executor Executor>
 predictor<Executor>::predictor(const Executor& executor, const model& trained)
     : predictor::predictor_calls(trained),
       executor_(executor),
@@ -44,7 +44,7 @@ predictor<Executor>::predictor(const Executor& executor, const model& trained)
   passes_.push_back(trained.tree_count());
 }
 
-template <class Executor>
+template <executor Executor>
 gpuml::detail::row_job predictor<Executor>::checked_job(const matrix_view& rows, const outputs& out) const {
   using detail::require;
   constexpr bool is_gpu = detail::queue_t<Executor>::is_gpu;
@@ -65,7 +65,7 @@ gpuml::detail::row_job predictor<Executor>::checked_job(const matrix_view& rows,
       .scratch_bytes = [votes](index_t count) { return detail::footprint<detail::counter>(count * votes); }};
 }
 
-template <class Executor>
+template <executor Executor>
 void predictor<Executor>::predict_chunk(const gpuml::detail::chunk& piece, const outputs& out,
                                         gpuml::detail::counter* fault) const {
   const detail::queue_t<Executor> queue{executor_};
@@ -95,7 +95,7 @@ void predictor<Executor>::predict_chunk(const gpuml::detail::chunk& piece, const
                                            piece.first});
 }
 
-template <class Executor>
+template <executor Executor>
 void predictor<Executor>::predict(const matrix_view& rows, const outputs& out,
                                   const progress_callback& progress) const {
   const detail::row_job job = checked_job(rows, out);

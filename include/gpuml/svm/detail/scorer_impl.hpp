@@ -6,7 +6,7 @@
 
 namespace gpuml::svm::inline GPUML_ABI {
 
-template <class Executor, class Kernel>
+template <executor Executor, class Kernel>
 scorer<Executor, Kernel>::scorer(const Executor& executor, const basic_model<Kernel>& model,
                                  const scorer_options& options)
     : scorer::scorer_calls(model),
@@ -16,7 +16,7 @@ scorer<Executor, Kernel>::scorer(const Executor& executor, const basic_model<Ker
     labels_fit_float_ &= static_cast<double>(static_cast<float>(label)) == label;
 }
 
-template <class Executor, class Kernel>
+template <executor Executor, class Kernel>
 detail::row_job scorer<Executor, Kernel>::job_for(const matrix_view& rows, int units) const {
   // Scratch past this size gains nothing, which is why memory does not grow with the rows.
   constexpr std::size_t useful_bytes = queue_type::is_gpu ? 128_MiB : 16_MiB;
@@ -31,7 +31,7 @@ detail::row_job scorer<Executor, Kernel>::job_for(const matrix_view& rows, int u
           .scratch_bytes = [batches, units](index_t count) { return batches->scratch_bytes(count, units); }};
 }
 
-template <class Executor, class Kernel>
+template <executor Executor, class Kernel>
 detail::row_job scorer<Executor, Kernel>::checked_job(const matrix_view& rows, const outputs& out) const {
   using detail::require;
   const bool regression = is_regression(model_->scorer().model.rule.type);
@@ -53,7 +53,7 @@ detail::row_job scorer<Executor, Kernel>::checked_job(const matrix_view& rows, c
   return job;
 }
 
-template <class Executor, class Kernel>
+template <executor Executor, class Kernel>
 void scorer<Executor, Kernel>::score_chunk(const queue_type& queue, const detail::chunk& piece,
                                            const outputs& out, const detail::packed_model& path,
                                            detail::counter* fault) const {
@@ -69,7 +69,7 @@ void scorer<Executor, Kernel>::score_chunk(const queue_type& queue, const detail
                 batches.take_scratch(space, piece.scratch_rows, path.format.units));
 }
 
-template <class Executor, class Kernel>
+template <executor Executor, class Kernel>
 void scorer<Executor, Kernel>::predict(const matrix_view& rows, const outputs& out,
                                        const progress_callback& progress) const {
   const detail::row_job job = checked_job(rows, out);
@@ -82,7 +82,7 @@ void scorer<Executor, Kernel>::predict(const matrix_view& rows, const outputs& o
   detail::first_fault::throw_if_set(*pipeline.flag());
 }
 
-template <class Executor, class Kernel>
+template <executor Executor, class Kernel>
 workspace scorer<Executor, Kernel>::reserve(index_t rows) const {
   detail::require(rows > 0, "reserve: rows must be positive, but is ", rows);
   const int units = detail::greater(model_->path(true).format.units, model_->path(false).format.units);
@@ -94,7 +94,7 @@ workspace scorer<Executor, Kernel>::reserve(index_t rows) const {
   return scratch;
 }
 
-template <class Executor, class Kernel>
+template <executor Executor, class Kernel>
 void scorer<Executor, Kernel>::predict_async(const matrix_view& rows, const outputs& out, workspace& scratch,
                                              CUstream_st* stream) const {
   auto& reserved = detail::access::state(scratch);

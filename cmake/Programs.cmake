@@ -29,6 +29,7 @@ endif()
 # The templates for the built-in kernels, compiled once for the tests, the benchmarks and the command.
 file(GLOB instance_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cmake/instances/*.cu)
 add_library(gpuml_instances OBJECT ${instance_sources})
+set_target_properties(gpuml_instances PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(gpuml_instances PUBLIC ${PROJECT_SOURCE_DIR}/cmake/instances)
 target_link_libraries(gpuml_instances PUBLIC gpuml::gpuml gpuml_warnings)
 
@@ -63,6 +64,12 @@ function(gpuml_add_joined target name)
   list(JOIN ARGN "" content)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/joined/${name} CONTENT "${content}")
   target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/joined/${name})
+endfunction()
+
+# Links a program that includes the library's own headers to the templates that are compiled already.
+function(gpuml_use_instances target family)
+  target_compile_options(${target} PRIVATE "SHELL:-include ${family}_instances.cuh")
+  target_link_libraries(${target} PRIVATE gpuml_instances)
 endfunction()
 
 # Uses the installed package if there is one, and otherwise builds a pinned release.

@@ -9,12 +9,16 @@ function(has_sklearn result python)
 endfunction()
 find_program(GPUML_PYTHON python3 VALIDATOR has_sklearn)
 
-add_executable(gpuml_tests)
+# The library's hot loops are optimised whatever the flags, and the tests' own code is not worth the time.
+set(CMAKE_CXX_FLAGS_RELEASE -O1)
+set(CMAKE_CUDA_FLAGS_RELEASE -O1)
+
+add_executable(gpuml_tests support/failing_new.cpp)
 target_include_directories(gpuml_tests PRIVATE .)
-target_link_libraries(gpuml_tests PRIVATE gpuml_instances Catch2::Catch2WithMain)
+target_link_libraries(gpuml_tests PRIVATE gpuml_instances Catch2::Catch2WithMain ${CMAKE_DL_LIBS})
 target_compile_definitions(gpuml_tests PRIVATE GPUML_PYTHON="$<IF:$<BOOL:${GPUML_PYTHON}>,${GPUML_PYTHON},python3>")
 
-set(folders core chunked io svm forest cf codegen parallel cli)
+set(folders core chunked io svm forest cf codegen parallel promises formats cli)
 if(TARGET gpuml_httplib)
   list(APPEND folders serve)
 endif()
@@ -38,4 +42,5 @@ foreach(folder IN LISTS folders)
   set_tests_properties(${folder} PROPERTIES SKIP_REGULAR_EXPRESSION "assertions: - none -" TIMEOUT 1200)
 endforeach()
 
+add_subdirectory(docs)
 add_subdirectory(package)

@@ -111,8 +111,11 @@ class arguments {
     }
     require(found.size() <= most && found.size() + optional >= most, "expected ", operands, ", but found ",
             found.size(), " file names\n", usage, "--help lists the options.");
+    for (const auto& action : after_parse_) action();
     return found;
   }
+
+  void after_parse(std::function<void()> action) { after_parse_.push_back(std::move(action)); }
 
  private:
   struct entry {
@@ -145,6 +148,7 @@ class arguments {
   std::vector<std::string> words_;
   bool runs_on_ranks_;
   std::vector<entry> options_;
+  std::vector<std::function<void()>> after_parse_;
   std::string help_;
 };
 

@@ -36,6 +36,7 @@ T number_within(const option_value& value, T least, T most) {
 
 void cf_serve(arguments& args) {
   using given = const option_value&;
+  hold_signals();
   service_options options;
   bool is_open = false;
   args.option("--host ADDRESS", "(default 127.0.0.1)", [&](given v) { options.host = v.text(); });
@@ -61,7 +62,6 @@ void cf_serve(arguments& args) {
   require(!options.token.empty() || is_open || is_loopback(options.host), "to listen on ", options.host,
           ", give a token with --token-file or GPUML_TOKEN, or else --allow-no-token");
 
-  hold_signals();
   cf::model model = cf::load(options.model_path);
   device.run(detail::infinity(), [&](const auto& exec) {
     run_service(options, std::move(model),

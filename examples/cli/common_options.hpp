@@ -46,6 +46,15 @@ class device_options {
                   threads_ = value.number<int>();
                   if (threads_ < 1) value.refuse("a positive integer");
                 });
+    // CUDA takes longer to start than most files take to read, so it starts meanwhile. `run` reports any
+    // failure.
+    args.after_parse([this] {
+      if (!use_gpu_.value_or(false)) return;
+      warm_up_ = std::jthread{[this] {
+        for (const int number : gpu::count() > 0 ? own_devices() : std::vector<int>{})
+          cudaInitDevice(number, 0, 0);
+      }};
+    });
   }
 
   [[nodiscard]] int threads() const { return threads_; }
@@ -104,6 +113,7 @@ class device_options {
   std::vector<int> devices_;
   int threads_ = 0;
   std::size_t budget_ = 0;
+  std::jthread warm_up_;
 };
 
 inline void add_precision_option(arguments& args, const char* help, std::optional<precision>& chosen) {

@@ -55,6 +55,11 @@ class record_run {
 
   void print_warnings() const {
     if (rows_done_ == 0) warn(data_path_, " has no rows");
+    if (reader_.empty_records() > 0)
+      warn("rows of empty cells were taken for records: ", reader_.empty_records());
+    for (const auto& [field, text] : reader_.unknown_texts())
+      warn(io::detail::in_quotes(field), " holds ", io::detail::in_quotes(text),
+           ", which the model never mentions");
     for (const auto& [status, found] : flagged_) {
       warn("row ", found.first, ' ', describe(status),
            svm::detail::has_prediction(status) ? "" : ", and so got no prediction",

@@ -97,16 +97,16 @@ class observations {
 class scaled_writer {
  public:
   scaled_writer(const svm::scaling_ranges& ranges, int threads) : ranges_(ranges), threads_(threads) {
-    for (const auto& [index, observed] : ranges.features) {
-      if (observed.lower != observed.upper && rescale(0, observed, ranges.scaled) != 0)
-        filled_.push_back({index, observed});
+    for (const feature& range : ranges.features) {
+      append_item(zeros_, range, 0);
+      zero_starts_.push_back(zeros_.size());
     }
   }
 
   [[nodiscard]] index_t items() const { return items_; }
 
   void write(const matrix_view& rows, const std::vector<double>& labels) {
-    const index_t rows_per_task = 1 + 4096 / (1 + std::ssize(filled_) / 16);
+    const index_t rows_per_task = 1 + 4096 / (1 + std::ssize(zeros_) / 128);
     std::vector<std::string> texts(index_t{4} * threads_.size());
     for (index_t first = 0; first < rows.rows; first += rows_per_task * std::ssize(texts)) {
       threads_.run(std::ssize(texts), [&](index_t task) {
@@ -125,30 +125,36 @@ class scaled_writer {
  private:
   using feature = svm::scaling_ranges::feature;
 
+  void append_item(std::string& text, const feature& range, double value) const {
+    const double scaled =
+        range.observed.lower == range.observed.upper ? 0 : rescale(value, range.observed, ranges_.scaled);
+    if (scaled != 0) detail::append(text, range.index, ':', brief(scaled), ' ');
+  }
+
   void append_row(std::string& text, const matrix_view& rows, index_t row, double label) const {
     detail::append(
         text,
         exact(ranges_.target ? rescale(label, ranges_.target->observed, ranges_.target->scaled) : label),
         ' ');
-    const auto append_item = [&](const feature& range, double value) {
-      const double scaled =
-          range.observed.lower == range.observed.upper ? 0 : rescale(value, range.observed, ranges_.scaled);
-      if (scaled != 0) detail::append(text, range.index, ':', brief(scaled), ' ');
+    const std::vector<feature>& features = ranges_.features;
+    auto next = features.begin();
+    const auto append_zeros = [&](auto end) {
+      const std::size_t start = zero_starts_[next - features.begin()];
+      text.append(zeros_, start, zero_starts_[end - features.begin()] - start);
+      next = end;
     };
-    auto absent = filled_.begin();
     for_each_item(rows, row, [&](index_t index, double value) {
-      for (; absent != filled_.end() && absent->index <= index; ++absent) {
-        if (absent->index < index) append_item(*absent, 0);
-      }
-      const auto range = std::ranges::lower_bound(ranges_.features, index, {}, &feature::index);
-      if (range != ranges_.features.end() && range->index == index) append_item(*range, value);
+      if (next != features.end() && next->index < index)
+        append_zeros(std::ranges::lower_bound(next, features.end(), index, {}, &feature::index));
+      if (next != features.end() && next->index == index) append_item(text, *next++, value);
     });
-    for (; absent != filled_.end(); ++absent) append_item(*absent, 0);
+    append_zeros(features.end());
     text += '\n';
   }
 
   const svm::scaling_ranges& ranges_;
-  std::vector<feature> filled_;  ///< Those for which a zero does not stay zero.
+  std::string zeros_;  ///< The items of a row of zeros, which are most of the output for sparse rows.
+  std::vector<std::size_t> zero_starts_{0};
   detail::thread_pool threads_;
   std::atomic<index_t> items_ = 0;
 };

@@ -223,7 +223,8 @@ TEST_CASE("generated C allocates nothing, and takes any characters in names and 
       .attributes = R"(functionName="classification")",
       .machines = pmml_parts::machine("targetCategory='\"" + odd + "' alternateTargetCategory='a&#10;b'", 1)};
   tools.run.file(replaced(model.text(), "\"x\"", "'" + odd + "\",x'"), "model");
-  tools.run.file("\xef\xbb\xbfid;\"" + odd + "\"\",X\"\r\n\"1;\r\n\";-0,5\r\n2;1\r\n3;\r\n", "rows");
+  tools.run.file("\xef\xbb\xbfMy rows\r\nid;\"" + odd + "\"\",X\"\r\n\"1;\r\n\";-0,5\r\n2;1\r\n3;\r\n",
+                 "rows");
   tools.run.output(tools.generate("--main model", "whole"), " && ", tools.compile("whole.c"), " && ",
                    tools.generate("model", "part"), " && ", tools.compile("-c part.c"));
   const std::string expected = "\"" + odd + "\na b\nNA\n";
@@ -233,6 +234,19 @@ TEST_CASE("generated C allocates nothing, and takes any characters in names and 
   tools.run.refuses("printf 'a,b\\n1,2\\n' | ./a.out", "the header lacks the column");
   tools.run.refuses("gpuml svm-codegen --name 'a;b' model out.c", "the name must be");
   tools.run.refuses("gpuml svm-codegen --target rust model out.c", "one of c, cuda, opencl");
+}
+
+TEST_CASE("the manual's C sample compiles and runs", "[codegen]") {
+  const toolchain tools{"c"};
+  const std::string page = read_file("docs/codegen.md");
+  const std::size_t start = page.find("```c\n") + 5;
+  const std::string sample = page.substr(start, page.find("```", start) - start);
+  const std::string opening =
+      "\nint main(void) {\nstatic double rows[3], labels[1], decisions[1];\nunsigned char status[1];\nsize_t "
+      "count = 1;\n";
+  tools.run.file(replaced(sample, "\n\n", opening) + "return problem != NULL;\n}\n", "user.c");
+  codegen::save(random_model(2, 3, 1), tools.run.path("fraud.c"), {.name = "fraud"});
+  CHECK(tools.run(tools.compile("user.c fraud.c"), " && ./a.out").status == 0);
 }
 
 TEST_CASE("only the data of a generated source grows with the model", "[codegen]") {

@@ -22,6 +22,16 @@ target_link_libraries(gpuml_headers PRIVATE gpuml::gpuml gpuml_warnings $<TARGET
                                             $<TARGET_NAME_IF_EXISTS:gpuml::mpi>)
 add_test(NAME package.headers COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target gpuml_headers --parallel 2)
 
+# The oldest architecture, which is left unoptimised so that every function keeps its symbol, and this build's own.
+set(CMAKE_CUDA_FLAGS_RELEASE "")
+foreach(plugin IN ITEMS plugin_sm75 plugin_native)
+  add_library(${plugin} MODULE plugin.cu)
+  target_link_libraries(${plugin} PRIVATE gpuml::gpuml gpuml_warnings)
+  set_target_properties(${plugin} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endforeach()
+set_target_properties(plugin_sm75 PROPERTIES CUDA_ARCHITECTURES 75)
+gpuml_use_instances(plugin_native gpuml)
+
 list(GET CMAKE_CUDA_ARCHITECTURES 0 architecture)
 foreach(way IN ITEMS find_package add_subdirectory FetchContent nvcc)
   add_test(NAME package.${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/consume.sh ${way} ${PROJECT_SOURCE_DIR} ${architecture})

@@ -35,6 +35,12 @@ TEST_CASE("svm-predict keeps a line for a record without a prediction, and says 
   CHECK_THAT(result.err, Catch::Matchers::ContainsSubstring(
                              "lacks a value that the model needs, and so got no prediction"));
   CHECK(run.output("gpuml svm-predict -q --strict rows model -") == "1\nNA\nNA\nNA\n");
+  run.file(pmml_parts{R"(<NormDiscrete field="c" value="a"/>)"}.text(), "levels");
+  const outcome doubtful = run("printf 'x,c\\n1,a\\n1,A\\n,\\n' | gpuml svm-predict - levels -");
+  CHECK(doubtful.out == "1\n0\nNA\n");
+  CHECK_THAT(doubtful.err,
+             Catch::Matchers::ContainsSubstring("'c' holds 'A', which the model never mentions"));
+  CHECK_THAT(doubtful.err, Catch::Matchers::ContainsSubstring("empty cells were taken for records: 1"));
   run.refuses("gpuml svm-predict -b 1 rows model out", "no probability estimates");
   run.refuses("echo '1 1:0.5' | gpuml svm-predict - model out", "needs a column 'x'");
 }

@@ -54,7 +54,9 @@ class chunk_stream {
     staging::slot& slot = set_.slots[place];
     std::byte* input =
         memory_.data() + plan_.scratch_bytes() + place * (plan_.input_bytes() + plan_.output_bytes());
-    std::byte* output = input + plan_.input_bytes();
+    std::byte* pinned_output = slot.output.reserve(plan_.output_bytes());
+    // A kernel writes a few results across the bus in less time than a copy takes to start.
+    std::byte* output = plan_.output_bytes() <= 1_KiB ? pinned_output : input + plan_.input_bytes();
 
     const index_t count = plan_.rows_from(next_row_);
     chunk piece = chunk_in_place(job_, next_row_, count, memory_.data(), plan_.max_rows());
@@ -76,7 +78,7 @@ class chunk_stream {
     }
     work(piece);
     order_streams(state_.stream(), slot.computed.get(), download_);
-    copy_async(slot.output.reserve(plan_.output_bytes()), output, outputs.used(), download_);
+    if (output != pinned_output) copy_async(pinned_output, output, outputs.used(), download_);
     check(cudaEventRecord(slot.finished.get(), download_), "record an event");
   }
 

@@ -47,6 +47,8 @@ class record_reader {
                  [&](piece& out, std::string_view text, index_t /*lines*/) { parse(out, text); });
     for (const piece& part : pieces) {
       records_.values.insert(records_.values.end(), part.values.begin(), part.values.end());
+      for (const auto& [field, text] : part.unknown) unknown_.try_emplace(model_.fields()[field], text);
+      empty_records_ += part.empty_records;
       targets_.insert(targets_.end(), part.targets.begin(), part.targets.end());
     }
     records_.rows = std::ssize(targets_);
@@ -61,6 +63,13 @@ class record_reader {
   /// Each record's true answer, in the form of a prediction: NaN if it has none, and -1 for an unknown class.
   [[nodiscard]] const std::vector<double>& labels() const { return targets_; }
 
+  /// So far: for each field that has one, its first text that the model never mentions. Such a text is scored
+  /// as no level at all wherever the model allows that, so a misspelling shows only here.
+  [[nodiscard]] const std::map<std::string, std::string>& unknown_texts() const { return unknown_; }
+
+  /// So far: the records with nothing in any cell, which a spreadsheet may leave at the end.
+  [[nodiscard]] index_t empty_records() const { return empty_records_; }
+
   /// In bytes. The total is -1 for a pipe.
   [[nodiscard]] progress position() const { return {input_.bytes_read(), input_.file_size()}; }
 
@@ -68,6 +77,8 @@ class record_reader {
   struct piece {
     std::vector<double> values;
     std::vector<double> targets;
+    std::map<std::size_t, std::string> unknown;
+    index_t empty_records = 0;
   };
 
   [[nodiscard]] std::string target_column() const {
@@ -88,9 +99,13 @@ class record_reader {
         continue;
       }
       at = split(at, last, cells);
-      for (std::size_t field = 0; field < sources_.size(); ++field)
-        out.values.push_back(
-            logic.words.encode(logic.spellings[field], cells[sources_[field]], dialect_.decimal_mark));
+      for (std::size_t field = 0; field < sources_.size(); ++field) {
+        const std::string& cell = cells[sources_[field]];
+        out.values.push_back(logic.words.encode(logic.spellings[field], cell, dialect_.decimal_mark));
+        if (logic.spellings[field].is_text && out.values.back() == detail::unknown_text)
+          out.unknown.try_emplace(field, cell);
+      }
+      out.empty_records += std::ranges::all_of(cells, &std::string::empty) ? 1 : 0;
       out.targets.push_back(target_ >= 0 ? answer_in(cells[target_]) : detail::not_a_number());
     }
   }
@@ -144,6 +159,8 @@ class record_reader {
   std::vector<std::optional<double>> label_numbers_;
   dense_matrix<double> records_;
   std::vector<double> targets_;
+  std::map<std::string, std::string> unknown_;
+  index_t empty_records_ = 0;
 };
 
 }  // namespace gpuml::svm

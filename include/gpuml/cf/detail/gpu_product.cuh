@@ -17,6 +17,7 @@ struct tile_table {
   int size;
   int first;
   bool is_whole;
+  int number;
 
   [[nodiscard]] GPUML_DEVICE bool covers(int target) const {
     return target >= first && target - first < size;
@@ -29,6 +30,7 @@ template <class Cell>
 struct hash_table {
   static constexpr bool is_whole = true;
   static constexpr int first = 0;
+  static constexpr int number = 0;
   Cell* cells;
   int size;      ///< A power of two.
   int* targets;  ///< Plus one, and 0 where there is none.
@@ -44,14 +46,28 @@ struct hash_table {
   }
 };
 
+/// Where boundary `number`, which is at `target`, falls in a list. Rows that race to mark it write the same
+/// value.
+template <class Problem, class List>
+GPUML_DEVICE index_t boundary_in(const Problem& problem, const List& list, int number, int target) {
+  unsigned short* mark =
+      list.marks != nullptr && number < tile_marks::count ? list.marks->places + number : nullptr;
+  if (const int known = mark != nullptr ? __ldcg(mark) : 0; known > 0) return list.first + known - 1;
+  const index_t found = seek_target(problem, list.first, list.last, target);
+  if (mark != nullptr && found - list.first < 0xffff)
+    __stcg(mark, static_cast<unsigned short>(found - list.first + 1));
+  return found;
+}
+
 /// Piece `piece` of `pieces` of the part of a list that is in the table.
 template <class Problem, class Table, class List>
 GPUML_DEVICE List piece_of(const Problem& problem, const Table& table, List list, int piece, int pieces) {
   if (!table.is_whole) {
+    const List whole = list;
     if (table.first > problem.first_target)
-      list.first = seek_target(problem, list.first, list.last, table.first);
+      list.first = boundary_in(problem, whole, table.number - 1, table.first);
     if (table.first + table.size < problem.last_target)
-      list.last = seek_target(problem, list.first, list.last, table.first + table.size);
+      list.last = boundary_in(problem, whole, table.number, table.first + table.size);
   }
   if (pieces == 1) return list;
   const index_t length = round_up(static_cast<unsigned>(list.last - list.first) / pieces + 1, 4 * warp_size);
@@ -106,7 +122,12 @@ GPUML_DEVICE void add_sources(const Problem& problem, const Row& row, const Tabl
       int left = __shfl_sync(whole_warp, length, owner);
       for (; left >= in_flight * warp_size; left -= in_flight * warp_size, mine += in_flight * warp_size)
         add_entries<Planes, in_flight>(problem, table, mine, in_flight * warp_size, factor);
-      if (left > 0) add_entries<Planes, in_flight>(problem, table, mine, left - lane, factor);
+      if (left <= 2 * warp_size) {
+        add_entries<Planes, 2>(problem, table, mine, left - lane, factor);
+      } else if constexpr (in_flight > 2) {
+        left <= 4 * warp_size ? add_entries<Planes, 4>(problem, table, mine, left - lane, factor)
+                              : add_entries<Planes, in_flight>(problem, table, mine, left - lane, factor);
+      }
     }
   }
 }
@@ -177,9 +198,10 @@ GPUML_KERNEL void __launch_bounds__(product_threads, 1)
     } else {
       for (int done = 0; done < targets; done += lesser(tile, targets - done)) {
         const int size = lesser(tile, targets - done);
-        offer_targets(problem, row,
-                      tile_table<cell>{cells, size, problem.first_target + done, size == targets},
-                      size * cell_bytes, best);
+        offer_targets(
+            problem, row,
+            tile_table<cell>{cells, size, problem.first_target + done, size == targets, done / tile},
+            size * cell_bytes, best);
       }
     }
     const int length = best.finish([&](int rank, sort_key key) { row.out[rank] = row.result(key); });
@@ -229,8 +251,11 @@ struct multiplier<gpu> {
   /// Blocks that share a multiprocessor hide each other's barriers, but take longer over the largest row.
   static int blocks_together(const gpu_queue& queue, const product_shape& shape) {
     const double share = greater(shape.largest_share, 1 / static_cast<double>(shape.rows + 1));
-    int together = 4;
-    while (together > 1 && (shape.targets * shape.cell_bytes > table_room(queue, together) ||
+    const index_t bytes = shape.targets * shape.cell_bytes;
+    // Once a row takes tiles anyway, more of them cost little, so long as their boundaries are marked.
+    const int tiles = shape.has_marks && bytes > table_room(queue, 1) ? tile_marks::count + 1 : 1;
+    int together = tiles > 1 ? 2 : 4;
+    while (together > 1 && (bytes > tiles * table_room(queue, together) ||
                             share * together * queue.properties().multiprocessors > 0.7))
       together /= 2;
     return together;

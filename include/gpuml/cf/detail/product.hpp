@@ -36,11 +36,18 @@ GPUML_INLINE int exponent_above(double magnitude) {
   return greater(static_cast<int>(bit_cast<std::uint64_t>(magnitude) >> 52U) - 1022, -400);
 }
 
+/// Where the first few boundaries between tiles fall in one list, plus one. 0 until some row has looked.
+struct tile_marks {
+  static constexpr int count = 4;
+  unsigned short places[count];
+};
+
 template <class Factor>
 struct weighted_list {
   index_t first;
   index_t last;
   Factor factor;
+  tile_marks* marks = nullptr;
 };
 
 /// The first of the entries [first, last) whose target is not below `target`.
@@ -61,6 +68,7 @@ struct product_shape {
   int cell_bytes;  ///< Of all planes.
   int most_kept;
   double largest_share = 0;  ///< Of the work, in one row.
+  bool has_marks = false;
 };
 
 /// `scratch_bytes(queue, shape, room)` is as much as pays, within `room` if it can be, and

@@ -141,9 +141,8 @@ static int @likeness(const char* cell, const char* name) {
   return cell == last && *name == 0 ? likeness : 0;
 }
 
-static void @read_header(void) {
-  char* header = @read_record();
-  if (!header) @fail("the input has no header", "");
+/* Returns the first input that the header lacks, or @INPUTS. */
+static int @match_header(char* header) {
   int most = -1;
   for (const char* candidate = ",;\t|"; *candidate != 0; ++candidate) {
     int count = 0, quoted = 0;
@@ -158,9 +157,23 @@ static void @read_header(void) {
       if (likeness > best) best = likeness, matches = 0, @sources[input] = column;
       matches += likeness == best;
     }
-    if (best == 0) @fail("the header lacks the column ", @input_name(input));
+    if (best == 0) return input;
     if (matches > 1) @fail("two columns are named ", @input_name(input));
   }
+  return @INPUTS;
+}
+
+/* A few lines of titles may come first. */
+static void @read_header(void) {
+  int lacking = 0;
+  char* record = NULL;
+  for (int tries = 0; tries < 8 && (record = @read_record()) != NULL; ++tries, @delimiter = 0) {
+    const int matched = @match_header(record);
+    if (matched == @INPUTS) return;
+    if (matched > lacking) lacking = matched;
+  }
+  @line = 0;
+  @fail("the header lacks the column ", @input_name(lacking));
 }
 
 static int @read_row(double* row) {

@@ -1,6 +1,7 @@
 // Parses a block of text in parallel pieces, and turns a piece's fault into a line and a column.
 #pragma once
 
+#include <gpuml/core/detail/host_array.hpp>
 #include <gpuml/core/detail/hot_loop.hpp>
 #include <gpuml/core/detail/thread_pool.hpp>
 #include <gpuml/io/detail/text_input.hpp>
@@ -60,8 +61,9 @@ void reserve_for_file(std::vector<T>& whole, const text_input& input) {
   if (input.file_size() <= input.bytes_read() + 16) return;
   const double expected = static_cast<double>(whole.size()) * static_cast<double>(input.file_size()) /
                           static_cast<double>(input.bytes_read());
-  if (expected > static_cast<double>(whole.capacity()))
-    whole.reserve(static_cast<std::size_t>(1.1 * expected));
+  if (expected <= static_cast<double>(whole.capacity())) return;
+  whole.reserve(static_cast<std::size_t>(1.1 * expected));
+  prefer_huge_pages(whole.data(), whole.capacity() * sizeof(T));
 }
 
 inline constexpr std::size_t piece_bytes = 128_KiB;

@@ -70,7 +70,7 @@ void run_direct(const gpu_queue& queue, const direct_pass<Kernel>& pass) {
   // The length of a list is known only on the device, so the grid is fixed and its blocks loop.
   const index_t blocks = lesser(index_t{pass.job.rows} * pass.job.parts(), queue.concurrent_blocks());
   queue.launch(direct_kernel<Kernel>, {blocks, direct_threads, pass.staged_width() * sizeof(double)}, pass,
-               lanes_for(length / 8 + 1));
+               length <= 16 ? 1 : lanes_for(length / 8 + 1));
 }
 
 }  // namespace gpuml::svm::detail::inline GPUML_ABI

@@ -348,6 +348,13 @@ void list_builder<Executor, Similarity>::run_batch(const rating_index& index, co
 
   product_shape shape = shape_for(count, range.last - range.first, index.format.is_wide);
   shape.largest_share = static_cast<double>(ordered.front().work) / work;
+  shape.has_marks = queue_.is_gpu && !paged;
+  if (shape.has_marks) {
+    // The users' means have served their purpose.
+    static_assert(sizeof(tile_marks) == sizeof(*index.user_means));
+    job.marks = reinterpret_cast<tile_marks*>(index.user_means);
+    queue_.zero(job.marks, index.users * sizeof(tile_marks));
+  }
   buffer<std::byte> scratch{executor_,
                             multiplier<Executor>::scratch_bytes(
                                 queue_, shape, available() / allocation_alignment * allocation_alignment)};

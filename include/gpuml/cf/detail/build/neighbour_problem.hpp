@@ -30,6 +30,7 @@ struct neighbour_job {
   int first_item;  ///< Of the anchors, which are in any order.
   int* lengths;
   scored_item* results;
+  tile_marks* marks;  ///< Optional: one a user.
 };
 
 template <class Similarity, bool Wide>
@@ -78,7 +79,8 @@ struct neighbour_problem : neighbour_job {
 
     [[nodiscard]] GPUML_INLINE weighted_list<int> source(int i) const {
       const wide_entry rating = column[i];
-      return {job.row_offsets[rating.index], job.row_offsets[rating.index + 1], rating.weight};
+      return {job.row_offsets[rating.index], job.row_offsets[rating.index + 1], rating.weight,
+              job.marks != nullptr ? job.marks + rating.index : nullptr};
     }
 
     template <class Team, class Table>

@@ -92,7 +92,9 @@ template <>
 struct grower<cpu> {
   /// What a thread's cache holds.
   static index_t near_limit(const cpu_queue& /*queue*/, int /*team_size*/) { return 256_KiB; }
-  static int team_size(const cpu_queue& /*queue*/, bool /*sparse*/, index_t /*trees*/) { return 1; }
+  static int team_size(const cpu_queue& /*queue*/, bool /*sparse*/, index_t /*trees*/, index_t /*classes*/) {
+    return 1;
+  }
   static index_t teams(const cpu_queue& queue, int /*team_size*/) { return queue.concurrent_blocks(); }
   static index_t bench_bytes(const bench_layout& layout) {
     return round_up(layout.near_bytes() + layout.far_bytes(), 128);

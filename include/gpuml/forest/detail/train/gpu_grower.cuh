@@ -75,10 +75,11 @@ struct grower<gpu> {
     return greater<index_t>(queue.properties().shared_bytes / 8 * 5 / (resident_threads / team_size), 46_KiB);
   }
 
-  /// A few trees are bound by their depth, which large blocks shorten. Many are bound by their small nodes.
-  static int team_size(const gpu_queue& queue, bool sparse, index_t trees) {
+  /// A few trees are bound by their depth, which large blocks shorten. Many are bound by their small nodes,
+  /// unless small blocks would lack the shared memory for their histograms.
+  static int team_size(const gpu_queue& queue, bool sparse, index_t trees, index_t classes) {
     if (4 * trees < queue.properties().multiprocessors) return resident_threads;
-    return sparse ? 512 : 256;
+    return sparse && (classes > 30 || 4 * trees < 3 * queue.properties().multiprocessors) ? 512 : 256;
   }
 
   static index_t teams(const gpu_queue& queue, int team_size) {

@@ -121,7 +121,7 @@ trainer<Executor>::trainer(const Executor& executor, peers& others, const matrix
 template <class Executor>
 memory_plan trainer<Executor>::shape_teams(bool sparse, bool paged) {
   const index_t at_once = shape_.boosts() ? shape_.round_trees : shape_.trees;
-  job_.team_size = grower<Executor>::team_size(queue_, sparse, paged ? 1 : at_once);
+  job_.team_size = grower<Executor>::team_size(queue_, sparse, paged ? 1 : at_once, shape_.classes);
   const bench_needs needs{.sparse = sparse,
                           .sorts = shape_.sorts,
                           .team_size = job_.team_size,

@@ -1,5 +1,6 @@
-// The GPU's loop over a working set: one block a problem, with the residuals in registers. A step is a chain
-// of two reductions and two reads from the L2 cache, so everything here is arranged to keep that chain short.
+// The GPU's loop over a working set: one block a problem, with the residuals in registers. A step is bound by
+// its latency, so it elects the next step's rising variable along with its own falling one: that takes one
+// barrier and one read from the L2 cache, not two of each, for about 2 % more steps.
 #pragma once
 
 #include <gpuml/core/detail/gpu_queue.cuh>
@@ -8,7 +9,7 @@
 
 namespace gpuml::svm::detail {
 
-inline constexpr int set_threads = 128;
+inline constexpr int set_threads = 256;
 
 template <class T>
 class gpu_set_solver {
@@ -17,6 +18,7 @@ class gpu_set_solver {
   static constexpr int run_length = sizeof(unit) / sizeof(T);
 
   static constexpr int place_mask = max_set_size - 1;
+  static constexpr unsigned one_group = (1U << owned) - 1;
 
   /// A key holds its place in its low bits, so one integer maximum elects a variable. Each thread also posts
   /// the value that the others will need if it wins.
@@ -27,9 +29,9 @@ class gpu_set_solver {
 
  public:
   struct storage {
-    election rising;
-    election falling;
-    double a[max_set_size];
+    election rising[2];  ///< Steps take turns, since a quick warp posts while a slow one still reads.
+    election falling[2];
+    double a[max_set_size + 1];  ///< The last is read in place of one that is being written.
     double bounds[max_set_size];
     T diagonal[max_set_size];
   };
@@ -60,9 +62,16 @@ class gpu_set_solver {
     const set_goal goal{problem_};
     const auto tolerance = static_cast<T>(goal.tolerance);
     const int groups = problem_.settings.groups;
+    unsigned group = members_ & one_group;
+    post(rising_key(group), f_, shared_.rising[1]);
+    __syncthreads();
+    riser i = winner_of(shared_.rising[1]);
     int steps = 0;
-    for (int group = 0, idle = 0; idle < groups && steps < goal.steps; group = groups - 1 - group) {
-      const bool moved = step(members_ >> (group * owned), tolerance);
+    // The first riser that finds no partner was elected before the last step, so each group gets another try.
+    for (int turn = 0, idle = 0; idle <= groups && steps < goal.steps; turn ^= 1) {
+      const unsigned next_group = groups == 2 && turn == 0 ? members_ >> owned : members_ & one_group;
+      const bool moved = step(i, group, next_group, turn, tolerance);
+      group = next_group;
       steps += moved ? 1 : 0;
       idle = moved ? 0 : idle + 1;
     }
@@ -73,14 +82,31 @@ class gpu_set_solver {
   }
 
  private:
+  struct riser {
+    bool exists;
+    int place;
+    T f;
+    T row[owned];
+  };
+
+  struct change {
+    int place = -1;
+    double a = 0;
+  };
+
   GPUML_DEVICE static int place_of(int k) {
     return (k / run_length * set_threads + static_cast<int>(threadIdx.x)) * run_length + k % run_length;
   }
 
-  GPUML_DEVICE void classify(int place, double a, double bound) {
+  /// 0 unless this thread owns the place.
+  GPUML_DEVICE static unsigned bit_of(int place) {
     const auto runs = static_cast<unsigned>(place) / run_length;
-    const unsigned bit =
-        runs % set_threads == threadIdx.x ? 1U << (runs / set_threads * run_length + place % run_length) : 0;
+    return runs % set_threads == threadIdx.x ? 1U << (runs / set_threads * run_length + place % run_length)
+                                             : 0;
+  }
+
+  GPUML_DEVICE void classify(int place, double a, double bound) {
+    const unsigned bit = bit_of(place);
     rises_ = can_rise(a, bound) ? rises_ | bit : rises_ & ~bit;
     falls_ = can_fall(a, bound) ? falls_ | bit : falls_ & ~bit;
   }
@@ -98,7 +124,7 @@ class gpu_set_solver {
 
   GPUML_DEVICE static int with_place(int key, int k) { return (key & ~place_mask) | place_of(k); }
 
-  GPUML_DEVICE static int elect(int key, const T (&values)[owned], election& shared) {
+  GPUML_DEVICE static void post(int key, const T (&values)[owned], election& shared) {
     key = warp_max(key);
 #pragma unroll
     for (int k = 0; k < owned; k += run_length) {
@@ -108,10 +134,14 @@ class gpu_set_solver {
       shared.values[k / run_length * set_threads + threadIdx.x] = run;
     }
     if (threadIdx.x % warp_size == 0) shared.keys.values[threadIdx.x / warp_size] = key;
-    __syncthreads();
-    static_assert(warps == 4);
+  }
+
+  GPUML_DEVICE static int winning_key(const election& shared) {
     const packet<int, warps> all = shared.keys;
-    return max(max(all.values[0], all.values[1]), max(all.values[2], all.values[3]));
+    int key = all.values[0];
+#pragma unroll
+    for (int i = 1; i < warps; ++i) key = max(key, all.values[i]);
+    return key;
   }
 
   GPUML_DEVICE static T posted(const election& shared, int place) {
@@ -137,53 +167,80 @@ class gpu_set_solver {
 
   /// Every thread reads the last step's variables, so they are stored only after the next barrier.
   GPUML_DEVICE void store_last_step() {
-    if (threadIdx.x < 2 && unstored_place_ >= 0) shared_.a[unstored_place_] = unstored_a_;
+    const change mine = threadIdx.x == 0 ? last_i_ : last_j_;
+    if (threadIdx.x < 2 && mine.place >= 0) shared_.a[mine.place] = mine.a;
   }
 
-  GPUML_DEVICE bool step(unsigned members, T tolerance) {
+  [[nodiscard]] GPUML_DEVICE double variable(int place) const {
+    const double stored = shared_.a[place == last_i_.place || place == last_j_.place ? max_set_size : place];
+    return place == last_i_.place ? last_i_.a : place == last_j_.place ? last_j_.a : stored;
+  }
+
+  [[nodiscard]] GPUML_DEVICE int rising_key(unsigned candidates) const {
     const auto none = static_cast<float>(-infinity());
-    const unsigned risers = rises_ & members;
     float highest[2] = {none, none};
 #pragma unroll
     for (int k = 0; k < owned; ++k) {
       const float tagged = __int_as_float(with_place(__float_as_int(static_cast<float>(f_[k])), k));
-      if ((risers >> k & 1U) != 0) highest[k % 2] = fmaxf(highest[k % 2], tagged);
+      if (((rises_ & candidates) >> k & 1U) != 0) highest[k % 2] = fmaxf(highest[k % 2], tagged);
     }
-    const int key_i = elect(order_key(fmaxf(highest[0], highest[1])), f_, shared_.rising);
-    const int i = (key_i ^ key_i >> 31) & place_mask;
-    T row_i[owned];
-    load_row(i, row_i);
-    store_last_step();
+    return order_key(fmaxf(highest[0], highest[1]));
+  }
 
-    const T f_i = posted(shared_.rising, i);
-    const T diagonal_i = shared_.diagonal[i];
-    const unsigned partners = key_i != order_key(none) ? falls_ & members : 0;
+  [[nodiscard]] GPUML_DEVICE riser winner_of(const election& rising) const {
+    const int key = winning_key(rising);
+    riser found{key != order_key(static_cast<float>(-infinity())), (key ^ key >> 31) & place_mask, 0, {}};
+    found.f = posted(rising, found.place);
+    load_row(found.place, found.row);
+    return found;
+  }
+
+  GPUML_DEVICE void post_partner(const riser& i, unsigned group, T tolerance, election& falling) const {
+    const T diagonal_i = shared_.diagonal[i.place];
+    const unsigned partners = i.exists ? falls_ & group : 0;
     T ideal[owned];
     int best[2] = {-1, -1};
 #pragma unroll
     for (int k = 0; k < owned; ++k) {
-      const T violation = f_i - f_[k];
+      const T violation = i.f - f_[k];
       const bool eligible = (partners >> k & 1U) != 0 && violation > tolerance;
-      ideal[k] = divide(violation, curvature(diagonal_i, diagonal_[k], row_i[k]));
+      ideal[k] = divide(violation, curvature(diagonal_i, diagonal_[k], i.row[k]));
       best[k % 2] = max(best[k % 2], with_place(high_bits(violation * ideal[k]), k) | (eligible ? 0 : -1));
     }
-    const int key_j = elect(max(best[0], best[1]), ideal, shared_.falling);
-    if (key_j < 0) return false;
-    const int j = key_j & place_mask;
+    post(max(best[0], best[1]), ideal, falling);
+  }
+
+  /// Moves weight to `i` from its best partner, if it has one, and replaces `i` by the next riser.
+  GPUML_DEVICE bool step(riser& i, unsigned group, unsigned next_group, int turn, T tolerance) {
+    post(rising_key(next_group & ~(i.exists ? bit_of(i.place) : 0)), f_, shared_.rising[turn]);
+    post_partner(i, group, tolerance, shared_.falling[turn]);
+    __syncthreads();
+    riser next = winner_of(shared_.rising[turn]);
+    const int key_j = winning_key(shared_.falling[turn]);
+    const int j = key_j < 0 ? i.place : key_j & place_mask;
     T row_j[owned];
     load_row(j, row_j);
-
-    double a_i = shared_.a[i];
-    double a_j = shared_.a[j];
-    const auto moved =
-        static_cast<T>(take_step(posted(shared_.falling, j), a_i, shared_.bounds[i], a_j, shared_.bounds[j]));
-    classify(i, a_i, shared_.bounds[i]);
-    classify(j, a_j, shared_.bounds[j]);
-    unstored_place_ = threadIdx.x == 0 ? i : j;
-    unstored_a_ = threadIdx.x == 0 ? a_i : a_j;
+    const T pull_i = block_[i.place * capacity_ + next.place];
+    const T pull_j = block_[j * capacity_ + next.place];
+    double a_i = variable(i.place);
+    double a_j = variable(j);
+    store_last_step();
+    last_i_.place = last_j_.place = -1;
+    if (key_j >= 0) {
+      const double bound_i = shared_.bounds[i.place];
+      const double bound_j = shared_.bounds[j];
+      const auto moved =
+          static_cast<T>(take_step(posted(shared_.falling[turn], j), a_i, bound_i, a_j, bound_j));
+      classify(i.place, a_i, bound_i);
+      classify(j, a_j, bound_j);
+      last_i_ = {i.place, a_i};
+      last_j_ = {j, a_j};
+      next.f -= moved * (pull_i - pull_j);
 #pragma unroll
-    for (int k = 0; k < owned; ++k) f_[k] -= moved * (row_i[k] - row_j[k]);
-    return true;
+      for (int k = 0; k < owned; ++k) f_[k] -= moved * (i.row[k] - row_j[k]);
+    }
+    i = next;
+    return key_j >= 0;
   }
 
   const solver_state& problem_;
@@ -195,8 +252,8 @@ class gpu_set_solver {
   unsigned members_ = 0;  ///< A bit for each owned place in group 0, then in group 1.
   unsigned rises_ = 0;
   unsigned falls_ = 0;
-  int unstored_place_ = -1;
-  double unstored_a_ = 0;
+  change last_i_;
+  change last_j_;
 };
 
 inline namespace GPUML_ABI {
@@ -204,15 +261,18 @@ inline namespace GPUML_ABI {
 template <class T>
 GPUML_KERNEL void __launch_bounds__(set_threads)
     solve_sets_kernel(const __grid_constant__ solver_batch batch) {
-  __shared__ typename gpu_set_solver<T>::storage shared;
+  extern __shared__ __align__(32) std::byte set_memory[];
+  auto& shared = *reinterpret_cast<typename gpu_set_solver<T>::storage*>(set_memory);
   const solver_state problem{batch, blockIdx.x};
   if (problem.status.set_size > 0) gpu_set_solver<T>{problem, shared}.run(batch);
 }
 
 template <std::same_as<gpu_queue> Queue>
 void solve_sets(const Queue& queue, const solver_batch& batch) {
+  const std::size_t bytes =
+      batch.doubles ? sizeof(gpu_set_solver<double>::storage) : sizeof(gpu_set_solver<float>::storage);
   queue.launch(batch.doubles ? solve_sets_kernel<double> : solve_sets_kernel<float>,
-               {batch.count, set_threads}, batch);
+               {batch.count, set_threads, bytes}, batch);
 }
 
 }  // namespace GPUML_ABI

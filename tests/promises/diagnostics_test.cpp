@@ -1,6 +1,8 @@
 // A wrong type or policy gives a short compile error that names the requirement.
 #include "support/commands.hpp"
 
+#include <algorithm>
+
 using namespace gpuml::testing;
 
 TEST_CASE("a wrong argument gives a short compile error that names the requirement", "[promises]") {

@@ -34,7 +34,7 @@ TEST_CASE("input past a limit is refused in a second and 2 GB", "[promises]") {
                                          {"svm-train labels out", "the limit is 16384"},
                                          {"svm-train array out", "array"},
                                          {"svm-predict rows classes out", "classes"},
-                                         {"svm-predict --range range rows model out", "range"},
+                                         {"svm-predict --range range rows model out", "at most 2^26 features"},
                                          {"svm-codegen wide out", "up to 67108864 features"}}) {
     const double before = seconds();
     run.refuses(gpuml::detail::concat("ulimit -v 2000000; gpuml ", command, " --device cpu --threads 2"),

@@ -247,6 +247,7 @@ TEMPLATE_TEST_CASE("eight threads share one executor", "[promises]", cpu, gpu) {
 
 TEMPLATE_TEST_CASE("ten times the rows take no more than about ten times the memory", "[promises]", cpu,
                    gpu) {
+  if (on_gpu<TestType>) need_gpu();
   const inputs usual{400};
   const inputs large{4000};
   const auto peak_of = [](const job<TestType>& each) {

@@ -2,8 +2,10 @@ set(BENCHMARK_ENABLE_TESTING OFF)
 set(BENCHMARK_ENABLE_INSTALL OFF)
 gpuml_find_or_fetch(benchmark 1.8 https://github.com/google/benchmark/archive/refs/tags/v1.8.5.tar.gz)
 
-file(GLOB sources CONFIGURE_DEPENDS */*_bench.cpp */*_bench.cu)
+file(GLOB sources CONFIGURE_DEPENDS */*_bench.cpp)
 add_executable(gpuml_bench main.cpp ${sources})
+file(GLOB sources CONFIGURE_DEPENDS */*_bench.cu)
+gpuml_add_joined(gpuml_bench workloads.cu ${sources})
 target_include_directories(gpuml_bench PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(gpuml_bench PRIVATE gpuml_instances benchmark::benchmark ${CMAKE_DL_LIBS})
 

@@ -3,8 +3,8 @@
     build/bin/gpuml_bench --benchmark_out=results.json
     python3 benchmarks/report.py results.json [MORE.json ...]
 
-A table's row is a workload, its job, gpuml's time, a peer, the peer's time, and their ratio. A peer that is named
-like a workload is timed by it too. Other peers' times come from the scripts in peers/, and are left as they are.
+A table's row is a workload, its job, gpuml's time, a peer, the peer's time, and their ratio. A peer that is
+named like a workload is timed by it too. Other peers' times come from the scripts in peers/, and are kept.
 """
 
 import json
@@ -46,7 +46,7 @@ def chart(bars: list[tuple[str, str, float]]) -> str:
         f'<svg xmlns="http://www.w3.org/2000/svg" width="860" height="{bottom + 25}" '
         'font-family="sans-serif" font-size="12">',
         '<rect width="100%" height="100%" fill="white"/>',
-        f'<text x="{left}" y="24" font-size="14">The peer\'s time over gpuml\'s (* from a separate run)</text>',
+        f'<text x="{left}" y="24" font-size="14">Times faster than the peer (* a separate run)</text>',
     ]
     for power in range(4):
         x = left + decade * power
@@ -56,7 +56,8 @@ def chart(bars: list[tuple[str, str, float]]) -> str:
         y, length = 46 + step * row, decade * math.log10(ratio)
         parts += [
             f'<text x="{left - 8}" y="{y + 11}" text-anchor="end">{name}</text>',
-            f'<rect x="{left + min(length, 0):.0f}" y="{y}" width="{abs(length):.0f}" height="14" fill="#2a78b5"/>',
+            f'<rect x="{left + min(length, 0):.0f}" y="{y}" width="{abs(length):.0f}" height="14" '
+            'fill="#2a78b5"/>',
             f'<text x="{left + max(length, 0) + 6:.0f}" y="{y + 11}">{ratio:,.1f}x {escape(peer)}</text>',
         ]
     return "\n".join([*parts, "</svg>\n"])

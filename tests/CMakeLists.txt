@@ -41,6 +41,8 @@ foreach(folder IN LISTS folders)
   add_test(NAME ${folder} COMMAND gpuml_tests "[${folder}]" WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${folder} PROPERTIES SKIP_REGULAR_EXPRESSION "assertions: - none -" TIMEOUT 1200)
 endforeach()
+# The longest start first, so that the cores finish together.
+set_tests_properties(codegen svm forest cli PROPERTIES COST 100)
 
 add_subdirectory(docs)
 add_subdirectory(package)

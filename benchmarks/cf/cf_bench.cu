@@ -8,7 +8,7 @@
 
 #include <fstream>
 
-namespace gpuml::bench {
+namespace gpuml::bench::recommending {
 namespace {
 
 using testing::rating_shape;
@@ -184,4 +184,4 @@ const workload workloads[] = {
 };
 
 }  // namespace
-}  // namespace gpuml::bench
+}  // namespace gpuml::bench::recommending

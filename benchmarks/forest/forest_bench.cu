@@ -5,7 +5,7 @@
 
 #include <forest_instances.cuh>
 
-namespace gpuml::bench {
+namespace gpuml::bench::trees {
 namespace {
 
 struct job {
@@ -84,4 +84,4 @@ const workload workloads[] = {
 };
 
 }  // namespace
-}  // namespace gpuml::bench
+}  // namespace gpuml::bench::trees

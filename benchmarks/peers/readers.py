@@ -5,6 +5,7 @@ python3 benchmarks/peers/readers.py build/bin/gpuml_bench
 
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas
@@ -14,7 +15,7 @@ from sklearn.datasets import load_svmlight_file
 
 def main(program: str) -> None:
     folder = Path(program).parent.parent
-    peers = {
+    peers: dict[str, Callable[[], object]] = {
         "read/libsvm": lambda: load_svmlight_file(str(folder / "rows.libsvm")),
         "read/csv": lambda: pandas.read_csv(folder / "rows.csv", header=None),
     }

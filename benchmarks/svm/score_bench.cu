@@ -5,7 +5,7 @@
 
 #include <svm_instances.cuh>
 
-namespace gpuml::bench {
+namespace gpuml::bench::scoring {
 namespace {
 
 void device_to_device(benchmark::State& state, const shape& size, precision accuracy) {
@@ -125,4 +125,4 @@ const workload workloads[] = {
 };
 
 }  // namespace
-}  // namespace gpuml::bench
+}  // namespace gpuml::bench::scoring

@@ -5,7 +5,7 @@
 
 #include <svm_instances.cuh>
 
-namespace gpuml::bench {
+namespace gpuml::bench::training {
 namespace {
 
 struct job {
@@ -141,4 +141,4 @@ const workload workloads[] = {
 };
 
 }  // namespace
-}  // namespace gpuml::bench
+}  // namespace gpuml::bench::training

@@ -103,7 +103,7 @@ void add_tree_options(arguments& args, settings& chosen) {
 
 /// Turns a CSV file's numbered labels into their values, or if any is a word, into their places in byte
 /// order. Returns the names of those places.
-std::vector<std::string> settle_labels(std::vector<std::string> names, std::vector<double>& y) {
+std::vector<std::string> settle_labels(const std::vector<std::string>& names, std::vector<double>& y) {
   std::vector<double> values;
   for (const std::string& name : names) {
     if (const std::optional<double> number = label_number(name)) values.push_back(*number);

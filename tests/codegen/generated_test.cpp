@@ -160,7 +160,7 @@ TEST_CASE("generated code is right on raw and awkward rows", "[codegen]") {
       {"scaled", "--range range ", rbf + "1 1:1 3:0.5\n-1 2:-1\n", "0 1:10 2:3 3:9 4:1\n0 2:1\n"}};
   tools.run.file("x\n-1 1\n1 0 20\n2 1 5\n", "range");
   for (const auto& [name, flags, model, rows] : cases) {
-    const std::string arguments = flags + tools.run.file(model, name + ".model");
+    const std::string arguments = concat(flags, tools.run.file(model, name + ".model"));
     tools.run.output("gpuml svm-predict --device cpu --decision-values ",
                      tools.run.file(rows, name + ".rows"), " ", arguments, " library_", name, ".out");
     tools.add(name, arguments, name + ".rows");

@@ -120,6 +120,7 @@ TEMPLATE_TEST_CASE("a class weight is a weight on each of its rows", "[forest]",
   const auto exec = make_executor<TestType>();
   const table data = random_table({300, 6, 1, 3});
   std::vector<double> weights;
+  weights.reserve(data.y.size());
   for (const double label : data.y) weights.push_back(label == 1 ? 6 : 1);
   const auto model = [&](const forest::train_options& options) {
     return forest::train(exec, data.x, data.y, forest::tree{.max_depth = 3}, forest::bagged{2}, options)
@@ -200,6 +201,7 @@ TEMPLATE_TEST_CASE("the predictor checks its rows and its outputs", "[forest]", 
   std::vector<std::vector<double>> from_threads(4);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(from_threads.size());
     for (std::vector<double>& labels : from_threads)
       threads.emplace_back([&] { labels = predictor.predict(data.x); });
   }

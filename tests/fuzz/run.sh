@@ -8,10 +8,11 @@ shift
 [ $# -gt 0 ] || set -- libsvm csv npy ratings model range forest recommender journal pmml records
 
 mkdir -p "$work"
-[ -x "$work/fuzzer" ] && [ -z "$(find include tests/support examples/cli/serve -newer "$work/fuzzer")" ] ||
+if [ ! -x "$work/fuzzer" ] || [ -n "$(find include tests/support examples/cli/serve -newer "$work/fuzzer")" ]; then
   "${CXX:-clang++}" -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined,float-cast-overflow \
     -Wno-deprecated-declarations -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -DGPUML_HAS_PMML -Iinclude -Itests tests/fuzz/fuzzer.cpp -lpugixml \
     -o "$work/fuzzer"
+fi
 
 status=0
 for extension in "$@"; do

@@ -1,6 +1,6 @@
-# Each public header compiles alone: a .hpp with the plain C++ compiler. Linking them all beside gpuml.cuh puts
-# every definition in at least two translation units.
-file(GLOB_RECURSE headers RELATIVE ${PROJECT_SOURCE_DIR}/include CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/gpuml/*)
+# Each public .hpp compiles alone with the plain C++ compiler; a .cuh only lists other headers. Linking them all
+# beside gpuml.cuh puts every definition in at least two translation units.
+file(GLOB_RECURSE headers RELATIVE ${PROJECT_SOURCE_DIR}/include CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/gpuml/*.hpp)
 list(FILTER headers EXCLUDE REGEX "/detail/")
 if(NOT TARGET gpuml::pmml)
   list(FILTER headers EXCLUDE REGEX "/pmml/")
@@ -11,8 +11,6 @@ endif()
 set(units)
 foreach(header IN LISTS headers)
   string(REGEX REPLACE "\\.hpp$" ".cpp" unit ${header})
-  string(REGEX REPLACE "\\.cuh$" ".cu" unit ${unit})
-  string(REGEX REPLACE "^(.*)\\.cu$" "\\1_cuda.cu" unit ${unit})
   file(CONFIGURE OUTPUT ${unit} CONTENT "#include <${header}>\n")
   list(APPEND units ${CMAKE_CURRENT_BINARY_DIR}/${unit})
 endforeach()
@@ -24,6 +22,7 @@ add_test(NAME package.headers COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_
 
 # The oldest architecture, which is left unoptimised so that every function keeps its symbol, and this build's own.
 set(CMAKE_CUDA_FLAGS_RELEASE "")
+set(CMAKE_CXX_FLAGS_RELEASE "")
 foreach(plugin IN ITEMS plugin_sm75 plugin_native)
   add_library(${plugin} MODULE plugin.cu)
   target_link_libraries(${plugin} PRIVATE gpuml::gpuml gpuml_warnings)

@@ -20,8 +20,9 @@ TEST_CASE("whatever calls an architecture's code has that architecture in its na
               /_sm750/ && name ~ /^<_ZZ?N[KO]*5gpuml/ && name !~ /_sm750/ && !seen[name]++ { print name }
               END { if (tagged < 100) print "too few names have the tag" })",
            "untagged.awk");
-  CHECK(run.output("objdump -d --no-show-raw-insn ", shell_word(library("libplugin_sm75.so")),
-                   " | awk -f untagged.awk | c++filt") == "");
+  CHECK_THAT(run.output("objdump -d --no-show-raw-insn ", shell_word(library("libplugin_sm75.so")),
+                        " | awk -f untagged.awk | c++filt"),
+             Catch::Matchers::Equals(""));
 }
 
 TEST_CASE("two shared libraries for different architectures share a process", "[promises][libraries]") {

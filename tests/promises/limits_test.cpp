@@ -25,17 +25,18 @@ TEST_CASE("input past a limit is refused in a second and 2 GB", "[promises]") {
     getrusage(RUSAGE_CHILDREN, &usage);
     return static_cast<double>(usage.ru_utime.tv_sec) + 1e-6 * static_cast<double>(usage.ru_utime.tv_usec);
   };
-  for (const auto& [command, message] : {std::pair{"svm-train line out", "limit of 256 MiB"},
-                                         {"forest-train line out", "limit of 256 MiB"},
-                                         {"cf-build line out", "limit of 256 MiB"},
-                                         {"svm-predict rows line out", "limit of 256 MiB"},
-                                         {"svm-predict rows pmml out", "limit of 1 GiB"},
-                                         {"svm-train index out", "index"},
-                                         {"svm-train labels out", "the limit is 16384"},
-                                         {"svm-train array out", "array"},
-                                         {"svm-predict rows classes out", "classes"},
-                                         {"svm-predict --range range rows model out", "at most 2^26 features"},
-                                         {"svm-codegen wide out", "up to 67108864 features"}}) {
+  for (const auto& [command, message] :
+       {std::pair{"svm-train line out", "limit of 256 MiB"},
+        {"forest-train line out", "limit of 256 MiB"},
+        {"cf-build line out", "limit of 256 MiB"},
+        {"svm-predict rows line out", "limit of 256 MiB"},
+        {"svm-predict rows pmml out", "limit of 1 GiB"},
+        {"svm-train index out", "index"},
+        {"svm-train labels out", "the limit is 16384"},
+        {"svm-train array out", "array"},
+        {"svm-predict rows classes out", "classes"},
+        {"svm-predict --range range rows model out", "at most 2^26 features"},
+        {"svm-codegen wide out", "up to 67108864 features"}}) {
     const double before = seconds();
     run.refuses(gpuml::detail::concat("ulimit -v 2000000; gpuml ", command, " --device cpu --threads 2"),
                 message);

@@ -93,6 +93,7 @@ inline index_t first_largest(const std::vector<double>& values) {
 inline std::vector<double> bootstrap_counts(std::uint64_t seed, index_t tree,
                                             const std::vector<double>& weights) {
   std::vector<long double> sums;
+  sums.reserve(weights.size());
   for (const double weight : weights) sums.push_back((sums.empty() ? 0 : sums.back()) + weight);
   std::vector<double> counts(weights.size());
   for (index_t draw = 0; draw < std::ssize(weights) - std::ranges::count(weights, 0.); ++draw) {

@@ -21,8 +21,8 @@ class server_process {
     const std::string command = detail::concat(before, " exec ", shell_word(build_folder() / "bin/gpuml"),
                                                " cf-serve --port 0 ", arguments);
     std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0 || (id_ = ::fork()) < 0)
-      throw io_error{"cannot start the server"};
+    id_ = ::pipe2(ends.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
+    if (id_ < 0) throw io_error{"cannot start the server"};
     if (id_ == 0) {
       ::prctl(PR_SET_PDEATHSIG, SIGKILL);
       ::dup2(ends[1], STDOUT_FILENO);

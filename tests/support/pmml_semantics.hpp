@@ -118,7 +118,7 @@ inline std::vector<worked_case> transform_cases() {
 }
 
 inline std::vector<worked_case> result_cases() {
-  const auto machine = [](auto... parts) { return pmml_parts::machine(parts...); };
+  const auto machine = [](const auto&... parts) { return pmml_parts::machine(parts...); };
   const std::string classifies = R"(functionName="classification")";
   const std::string a_or_b = R"(targetCategory="a" alternateTargetCategory="b")";
   const std::string cycle = machine(a_or_b, 1) +

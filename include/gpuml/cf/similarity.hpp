@@ -58,8 +58,9 @@ struct cosine {
 };
 
 /// The norms run over the users who rated both.
-struct corated_cosine : cosine {
+struct corated_cosine {
   static constexpr sums_needed needs() { return sums_needed::squares; }
+  GPUML_INLINE static double weight(const rating_context& given) { return given.rating; }
   GPUML_INLINE double operator()(const pair_sums& pair, const item_sums& /*a*/,
                                  const item_sums& /*b*/) const {
     return pair.xy / __builtin_sqrt(pair.xx * pair.yy);

@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(consumer LANGUAGES CXX CUDA)
 
 if(WAY STREQUAL "find_package")
-  find_package(gpuml 0.1 REQUIRED)
+  find_package(gpuml 0.1 REQUIRED OPTIONAL_COMPONENTS pmml mpi)
 elseif(WAY STREQUAL "add_subdirectory")
   add_subdirectory(gpuml)
 else()

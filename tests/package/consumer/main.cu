@@ -1,5 +1,5 @@
 // A user's program. It exits with 0 if it gets the right labels.
-#include <gpuml/svm.cuh>
+#include <gpuml/svm/scorer.cuh>
 
 namespace {
 

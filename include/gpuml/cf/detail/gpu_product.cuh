@@ -50,12 +50,12 @@ struct hash_table {
 /// value.
 template <class Problem, class List>
 GPUML_DEVICE index_t boundary_in(const Problem& problem, const List& list, int number, int target) {
-  unsigned short* mark =
+  volatile unsigned short* mark =
       list.marks != nullptr && number < tile_marks::count ? list.marks->places + number : nullptr;
-  if (const int known = mark != nullptr ? __ldcg(mark) : 0; known > 0) return list.first + known - 1;
+  if (const int known = mark != nullptr ? *mark : 0; known > 0) return list.first + known - 1;
   const index_t found = seek_target(problem, list.first, list.last, target);
   if (mark != nullptr && found - list.first < 0xffff)
-    __stcg(mark, static_cast<unsigned short>(found - list.first + 1));
+    *mark = static_cast<unsigned short>(found - list.first + 1);
   return found;
 }
 

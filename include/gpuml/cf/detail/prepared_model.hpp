@@ -40,10 +40,12 @@ class prepared_model {
   template <class BytesOf>
   [[nodiscard]] index_t batch_end(index_t first, index_t count, const BytesOf& bytes_of) const {
     const index_t last = lesser(count, first + (queue_type::is_gpu ? 1 << 16 : 1 << 12));
-    for (index_t room = batch_room() - 16 * allocation_alignment - bytes_of(first);
-         ++first < last && (room -= bytes_of(first)) >= 0;) {
+    index_t room = batch_room() - 16 * allocation_alignment - bytes_of(first);
+    for (index_t next = first + 1; next < last; ++next) {
+      room -= bytes_of(next);
+      if (room < 0) return next;
     }
-    return first;
+    return last;
   }
 
   /// Any filtered copy lives in `memory`.

@@ -36,7 +36,8 @@ class row_share {
   std::pair<void*, index_t> cut(void* data, index_t size, index_t element_bytes) {
     if (rows_ == 0 || data == nullptr) return {data, size};
     require(size % rows_ == 0, "an output has ", size, " elements for ", rows_, " rows");
-    const output& noted = outputs_.emplace_back(static_cast<std::byte*>(data), size / rows_ * element_bytes);
+    const output noted{static_cast<std::byte*>(data), size / rows_ * element_bytes};
+    outputs_.push_back(noted);
     return {noted.data + first() * noted.row_bytes, size / rows_ * count()};
   }
 

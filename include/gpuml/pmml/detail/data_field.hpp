@@ -23,8 +23,8 @@ inline svm::detail::field_spellings spellings_of(const element& field, bool ment
     has_levels |= property_of(listed) == "valid";
     lists_na |= text == "NA";
   }
-  if (!lists_na && !(found.is_text && !has_levels && mentions_na))
-    found.own.push_back({"NA", not_a_number()});
+  const bool na_is_a_level = lists_na || (found.is_text && !has_levels && mentions_na);
+  if (!na_is_a_level) found.own.push_back({"NA", not_a_number()});
   if (type == data_type::boolean) {
     for (const char* word : {"true", "True", "TRUE"}) found.own.push_back({word, 1});
     for (const char* word : {"false", "False", "FALSE"}) found.own.push_back({word, 0});

@@ -207,6 +207,7 @@ class paged_source final : public source<Executor> {
     std::sort(small_.begin(), small_.end(),
               [](const paged_node& a, const paged_node& b) { return a.size() > b.size(); });
     std::vector<index_t> bytes;
+    bytes.reserve(small_.size());
     for (const paged_node& node : small_) bytes.push_back(subtree_bytes(node));
     for (std::size_t left = small_.size(); left > 0;) {
       std::vector<paged_node> nodes;

@@ -11,7 +11,7 @@ namespace gpuml::svm::detail {
 using namespace gpuml::detail;
 
 /// The generated code's interpreter, in codegen/detail/row_code.hpp, has the same list.
-enum class opcode : int {
+enum class opcode : std::uint8_t {
   input,       ///< Column a of the record.
   is_missing,  ///< Of a.
   is_invalid,

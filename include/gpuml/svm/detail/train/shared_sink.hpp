@@ -20,7 +20,8 @@ class shared_sink final : public problem_sink {
     const auto lightest = std::ranges::min_element(loads_);
     *lightest += static_cast<double>(problem.variables) * (problem.variables + problem.predicted);
     wave_rows_ += problem.variables + problem.predicted;
-    held& entry = wave_.emplace_back(static_cast<int>(lightest - loads_.begin()), problem);
+    wave_.push_back({static_cast<int>(lightest - loads_.begin()), problem});
+    held& entry = wave_.back();
     if (entry.owner == peers_.rank()) {
       problem.on_solved = [&entry](dual_problem& solved) {
         entry.problem.a = std::move(solved.a);

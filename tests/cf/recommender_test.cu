@@ -22,8 +22,8 @@ TEMPLATE_TEST_CASE("lists are the best unseen items that the filters leave", "[c
   const cf::model model =
       cf::build(exec, random_ratings(count / 6, items, count, values), cf::cosine{}, {.list_size = 5});
   const cf::recommender engine{exec, model};
-  std::vector<int> users;
-  for (int i = 0; i < 12; ++i) users.push_back((model.users().size() - 1) * i / 11);
+  std::vector<int> users(12);
+  for (int i = 0; i < 12; ++i) users[i] = (model.users().size() - 1) * i / 11;
   cf::list_options filtered{.top = 600, .allow = std::vector<int>{}, .deny = {0, 4, -1, 1 << 30}};
   for (int item = 0; item < items; item += 2) filtered.allow->push_back(item);
   const cf::recommendations plain = engine.recommend(users);

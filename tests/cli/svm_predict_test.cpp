@@ -76,9 +76,8 @@ TEST_CASE("svm-predict refuses bad input, and keeps the old output", "[cli]") {
 TEMPLATE_TEST_CASE("an exported scikit-learn pipeline predicts as it does", "[cli]", cpu, gpu) {
   const std::string predict = "gpuml svm-predict" + device_flag<TestType>();
   const shell run;
-  const std::string python = environment("GPUML_PYTHON", GPUML_PYTHON);
-  run.need(python + " -c 'import sklearn'", "scikit-learn");
-  run.output(python, " ", shell_word(std::filesystem::absolute("examples/export_sklearn.py")), " .");
+  run.need(python() + " -c 'import sklearn'", "scikit-learn");
+  run.output(python(), " ", shell_word(std::filesystem::absolute("examples/export_sklearn.py")), " .");
   for (const std::string name : {"wine", "wine_binary"}) {
     run.output(predict, "--range ", name, ".range ", name, ".csv ", name, ".model out");
     CHECK(run.same("out", name + ".expected"));

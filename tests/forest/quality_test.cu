@@ -62,7 +62,7 @@ constexpr int trees = 20;
 std::vector<double> sklearn_losses(const std::string& estimator, const std::string& train,
                                    const std::string& test) {
   const shell run;
-  run.need(GPUML_PYTHON " -c 'import sklearn'", "scikit-learn");
+  run.need(python() + " -c 'import sklearn'", "scikit-learn");
   run.file(
       detail::concat(
           "import sys\nfrom sklearn.datasets import load_svmlight_files\nfrom sklearn.ensemble import *\n",
@@ -71,7 +71,7 @@ std::vector<double> sklearn_losses(const std::string& estimator, const std::stri
           "    found = model.fit(x.toarray(), y).predict(test_x.toarray())\n",
           "    print((found != test_y if hasattr(model, 'classes_') else (found - test_y) ** 2).mean())\n"),
       "peer.py");
-  return numbers_in(run.output(GPUML_PYTHON, " peer.py ", data_word(train), " ", data_word(test)));
+  return numbers_in(run.output(python(), " peer.py ", data_word(train), " ", data_word(test)));
 }
 
 template <class Threshold, class Criterion, class Executor>

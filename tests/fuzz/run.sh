@@ -1,17 +1,17 @@
 #!/usr/bin/env bash
-# Fuzzes parsers under ASan and UBSan: run.sh SECONDS [EXTENSION...]. It needs clang, libFuzzer and pugixml.
+# Fuzzes parsers under ASan and UBSan: run.sh SECONDS [EXTENSION...]. It needs clang, libFuzzer, pugixml and nlohmann-json.
 # The tests replay tests/fuzz/seeds, so put findings there. The name of one that is bad input starts with "refused".
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=$1 work=build/fuzz
 shift
-[ $# -gt 0 ] || set -- libsvm csv npy ratings model range forest recommender journal pmml records
+[ $# -gt 0 ] || set -- libsvm csv npy ratings model range forest recommender journal edits pmml records
 
 mkdir -p "$work"
 if [ ! -x "$work/fuzzer" ] || [ -n "$(find include tests/support examples/cli/serve -newer "$work/fuzzer")" ]; then
   "${CXX:-clang++}" -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined,float-cast-overflow \
-    -Wno-deprecated-declarations -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -DGPUML_HAS_PMML -Iinclude -Itests tests/fuzz/fuzzer.cpp -lpugixml \
-    -o "$work/fuzzer"
+    -Wno-deprecated-declarations -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS -DGPUML_HAS_PMML -DGPUML_HAS_SERVER \
+    -Iinclude -Itests tests/fuzz/fuzzer.cpp -lpugixml -o "$work/fuzzer"
 fi
 
 status=0

@@ -54,6 +54,9 @@ class shell : public scratch_folder {
   }
 };
 
+/// The Python that should have scikit-learn.
+inline std::string python() { return environment("GPUML_PYTHON", GPUML_PYTHON); }
+
 /// A data file as a word of a command.
 inline std::string data_word(const std::string& name) {
   return shell_word(std::filesystem::absolute(data_file(name)));

@@ -16,6 +16,11 @@
 #include <gpuml/svm/record_reader.hpp>
 #endif
 
+#ifdef GPUML_HAS_SERVER
+#include "../../examples/cli/serve/rating_edits.hpp"
+#endif
+
+#include <fstream>
 #include <map>
 
 namespace gpuml::testing {
@@ -36,6 +41,18 @@ inline const std::map<std::string, void (*)(const std::string&)>& parsers() {
       {".forest", [](path file) { forest::load(file); }},
       {".recommender", [](path file) { cf::load(file); }},
       {".journal", [](path file) { std::ignore = cli::journal{file}.entries(); }},
+#ifdef GPUML_HAS_SERVER
+      {".edits",
+       [](path file) {
+         std::ifstream input{file};
+         const std::string body{std::istreambuf_iterator<char>{input}, {}};
+         try {
+           cli::merge_edits(std::array{body, body});
+         } catch (const cli::http_error& reason) {
+           throw invalid_argument{reason.what()};
+         }
+       }},
+#endif
 #ifdef GPUML_HAS_PMML
       {".pmml", [](path file) { codegen::generate(pmml::load(file), {.target = codegen::target::cuda}); }},
       {".records",

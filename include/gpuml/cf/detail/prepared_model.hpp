@@ -153,8 +153,8 @@ void prepared_model<Executor>::predict(array_view<const pair> pairs, const outpu
 
   std::vector<pair> on_host(count);
   state_of(executor_).copy(on_host.data(), pairs.data(), count * sizeof(pair));
-  std::vector<int> users;
-  for (const pair& each : on_host) users.push_back(each.user);
+  std::vector<int> users(count);
+  for (index_t i = 0; i < count; ++i) users[i] = on_host[i].user;
   const host_histories all{model_.ratings(), state_.user_biases};
   for (index_t first = 0; first < count; first += job.rows.rows) {
     job.rows.rows = batch_end(first, count, [&](index_t i) { return all.bytes_of(users[i]); }) - first;

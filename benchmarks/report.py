@@ -5,6 +5,7 @@
 
 A table's row is a workload, its job, gpuml's time, a peer, the peer's time, and their ratio. A peer that is
 named like a workload is timed by it too. Other peers' times come from the scripts in peers/, and are kept.
+A workload that failed its check gets no time.
 """
 
 import json
@@ -17,14 +18,16 @@ PAGE = Path(__file__).parent.parent / "docs/benchmarks.md"
 MILLISECONDS = {"us": 1e-3, "ms": 1.0}
 
 
-def read_times(paths: list[str]) -> dict[str, float]:
+def read_times(paths: list[str]) -> dict[str, str]:
     times = {}
     for path in paths:
         for run in json.loads(Path(path).read_text())["benchmarks"]:
+            name = run["name"].split("/iterations")[0]
             if run.get("error_occurred"):
-                sys.exit(f"{run['name']} failed: {run['error_message']}")
-            if not run.get("skipped"):
-                times[run["name"].split("/iterations")[0]] = run["real_time"] * MILLISECONDS[run["time_unit"]]
+                print(f"{name} failed: {run['error_message']}", file=sys.stderr)
+                times[name] = ""
+            elif not run.get("skipped"):
+                times[name] = as_text(run["real_time"] * MILLISECONDS[run["time_unit"]])
     return times
 
 
@@ -73,8 +76,9 @@ def main(paths: list[str]) -> None:
         name, peer = cells[0].strip("`"), cells[3].strip("`")
         for column, workload in ((2, name), (4, peer)):
             if workload in times:
-                cells[column] = as_text(times[workload])
-        if cells[4]:
+                cells[column] = times[workload]
+        cells[5] = ""
+        if cells[2] and cells[4]:
             ratio = as_milliseconds(cells[4]) / as_milliseconds(cells[2])
             cells[5] = f"{ratio:,.1f}"
             bars.append((name, peer.replace("\\", ""), ratio))

@@ -108,6 +108,23 @@ TEMPLATE_TEST_CASE("offset data and a large C train to the optimum", "[svm]", cp
   check_optimal(svm::train(exec, rows, y, svm::rbf{0.1}, form, {.precision = precision::f64}), form, rows, y);
 }
 
+TEMPLATE_TEST_CASE("rounding does not take the true gap past the tolerance", "[svm]", cpu, gpu) {
+  // Kernel values near 1, and many variables that go straight to C, give the largest float sums.
+  const auto exec = make_executor<TestType>();
+  const index_t features = GENERATE(20, 100);
+  const dense_matrix<double> rows = random_rows(6000, features, 1);
+  const std::vector<double> y = noisy_classes(rows, 3);
+  const svm::rbf kernel{1. / static_cast<double>(features)};
+  svm::trained<> earlier;
+  for (const double c : {10., 11.}) {
+    const svm::c_svc form{c};
+    earlier = svm::train(exec, rows, y, kernel, form, {.warm_start = c > 10 ? &earlier.report : nullptr});
+    const svm::scorer exact{exec, earlier.model, {precision::f64}};
+    CAPTURE(features, c);
+    CHECK(optimality_of(earlier, form, y, {}, exact.decision_values(rows)).gap < 1e-3);
+  }
+}
+
 TEMPLATE_TEST_CASE("a weight acts as repeated rows, and a weight of zero as none", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const dense_matrix<double> rows = random_rows(200, 5, 3);

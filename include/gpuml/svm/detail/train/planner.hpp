@@ -96,7 +96,12 @@ class round_planner {
       arrays_.in_set[i] = 0;
     }
     status_.phase = phase::optimising;
-    return refresh();
+    const change_totals initial = refresh();
+    if (settings_.drifts) {
+      status_.changes = initial.count;
+      status_.squared_start = initial.squares;
+    }
+    return initial.count;
   }
 
   GPUML_INLINE void finish(outcome result) {
@@ -108,7 +113,7 @@ class round_planner {
   /// Returns the number of changes that it lists itself; a working set's are listed when it has been solved.
   GPUML_INLINE int optimise() {
     measure_gap();
-    const bool converged = status_.gap < status_.tolerance;
+    const bool converged = status_.gap < problem_.wanted_gap();
     const bool stuck = status_.stalled && !converged;
     if (is_too_noisy() || (stuck && settings_.rounding > 0)) {
       finish(outcome::imprecise);
@@ -117,7 +122,7 @@ class round_planner {
     const bool stop = converged || stuck || status_.steps >= settings_.max_steps;
     const bool first_near_end = !status_.near_end && status_.gap <= 10 * status_.tolerance;
     status_.near_end |= first_near_end;
-    if (status_.shrunk && (stop || first_near_end)) return refresh();
+    if (status_.shrunk && (stop || first_near_end)) return refresh().count;
     if (stop) {
       finish(status_.gap < settings_.tolerance ? outcome::converged : outcome::unconverged);
       return settings_.predicted > 0 ? predict() : 0;
@@ -161,14 +166,10 @@ class round_planner {
   }
 
   /// Lists the variables that differ from `from`, or from zero.
-  GPUML_INLINE int list_changes(const double* from) const {
-    int changed = 0;
-    for (int i = team_.lane; i - team_.lane < settings_.variables; i += team_.size) {
-      const double change = i < settings_.variables ? arrays_.a[i] - (from != nullptr ? from[i] : 0) : 0;
-      const int place = team_.number(change != 0, changed);
-      if (change != 0) problem_.list_change(place, arrays_.rows[i], change);
-    }
-    return changed;
+  GPUML_INLINE change_totals list_changes(const double* from) const {
+    return problem_.list_changes(team_, settings_.variables, arrays_.rows, [&] GPUML_INLINE_LAMBDA(int i) {
+      return arrays_.a[i] - (from != nullptr ? from[i] : 0);
+    });
   }
 
   GPUML_INLINE void activate(int first, int count, const double* residuals) {
@@ -181,7 +182,7 @@ class round_planner {
   }
 
   /// Makes every variable active, and has its residual computed afresh from the saved point.
-  GPUML_INLINE int refresh() {
+  GPUML_INLINE change_totals refresh() {
     for (int i = team_.lane; i < status_.set_size; i += team_.size) arrays_.in_set[arrays_.set[i]] = 0;
     status_.set_size = 0;
     status_.shrunk = false;
@@ -193,7 +194,7 @@ class round_planner {
   GPUML_INLINE int predict() {
     status_.phase = phase::predicting;
     activate(settings_.variables, settings_.predicted, nullptr);
-    return list_changes(nullptr);
+    return list_changes(nullptr).count;
   }
 
   /// Whether the variable is at a bound, and no other now invites it to leave.

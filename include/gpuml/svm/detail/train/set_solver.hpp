@@ -15,7 +15,7 @@ struct set_goal {
 
   GPUML_INLINE explicit set_goal(const solver_state& problem) {
     const bool whole = problem.status.set_size == problem.status.active;
-    tolerance = greater(0.7 * problem.status.tolerance, problem.status.gap * (whole ? 2e-3 : 0.1));
+    tolerance = greater(0.7 * problem.wanted_gap(), problem.status.gap * (whole ? 2e-3 : 0.1));
     // Problems side by side wait for the slowest, so a round's steps are capped.
     steps = static_cast<int>(
         lesser<index_t>(problem.settings.max_steps - problem.status.steps, whole ? 4096 : 768));
@@ -46,30 +46,24 @@ GPUML_INLINE void commit_set(const solver_batch& batch, const solver_state& prob
                              const double* a, const T* diagonal, int steps) {
   const solver_arrays& arrays = problem.arrays;
   const int size = problem.status.set_size;
-  int changed = 0;
-  double squared_change = 0;
+  const change_totals changed = problem.list_changes(
+      team, size, arrays.set_rows, [&] GPUML_INLINE_LAMBDA(int i) { return a[i] - arrays.a[arrays.set[i]]; });
   double largest = 0;
-  for (int i = team.lane; i - team.lane < size; i += team.size) {
-    const double change = i < size ? a[i] - arrays.a[arrays.set[i]] : 0;
-    const int place = team.number(change != 0, changed);
-    if (i < size)
-      largest = is_finite(diagonal[i]) ? greater<double>(largest, math::abs(diagonal[i])) : infinity();
-    if (change == 0) continue;
+  for (int i = team.lane; i < size; i += team.size) {
     arrays.a[arrays.set[i]] = a[i];
-    problem.list_change(place, arrays.set_rows[i], change);
-    squared_change += change * change;
+    largest = is_finite(diagonal[i]) ? greater<double>(largest, math::abs(diagonal[i])) : infinity();
   }
-  squared_change = team.sum(squared_change);
   largest = team.max(largest);
-  problem.order_update(batch, team, changed);
+  problem.order_update(batch, team, changed.count);
   if (team.lane != 0) return;
   solver_status& status = batch.status[problem.id];
   const double error = problem.settings.rounding * largest;
   status.steps += steps;
-  status.changes += changed;
-  status.stalled = changed == 0;
+  status.changes += changed.count;
+  status.stalled = changed.count == 0;
   status.overflowed |= !is_finite(largest);
-  status.squared_noise += error * error * squared_change;
+  status.squared_noise += error * error * (changed.squares + status.squared_start);
+  status.squared_start = 0;
 }
 
 template <class T>

@@ -48,6 +48,7 @@ struct solver_status {
   double gap = 0;
   double middle[2] = {};     ///< Of each group's residuals.
   double squared_noise = 0;  ///< An estimate of the rounding error in a residual.
+  double squared_start = 0;  ///< Of the starting point, until the first round adds its rounding to the noise.
 };
 
 struct solver_settings {
@@ -104,6 +105,11 @@ struct solver_batch {
   bool doubles;
 };
 
+struct change_totals {
+  int count;
+  double squares;
+};
+
 /// One problem of a batch. The status is a copy, so that a team can update it without waiting for each other.
 struct solver_state {
   int id;
@@ -119,18 +125,48 @@ struct solver_state {
 
   [[nodiscard]] GPUML_INLINE int buckets() const { return buckets_per_place * settings.set_capacity; }
 
-  /// Lists one variable's change for the next update.
-  GPUML_INLINE void list_change(int place, int row, double change) const {
-    arrays.changed_rows[place] = row;
-    arrays.changes[place] = change;
-    arrays.float_changes[place] = static_cast<float>(change);
+  /// The gap to stop at. It is the difference of two residuals, so it leaves room for the rounding in each.
+  [[nodiscard]] GPUML_INLINE double wanted_gap() const {
+    return status.tolerance - (settings.drifts ? 2 * std::sqrt(status.squared_noise) : 0);
+  }
+
+  /// Lists the non-zero `change_of(i)`, for i below `count`, for the next update. Rises and falls are spread
+  /// evenly among each other: in runs, they would make a tile's float sum large, and so round it coarsely.
+  template <class Team, class ChangeOf>
+  GPUML_INLINE change_totals list_changes(const Team& team, int count, const int* rows,
+                                          const ChangeOf& change_of) const {
+    constexpr index_t one_fall = index_t{1} << 32;  // One word counts both signs.
+    const auto tally = [] GPUML_INLINE_LAMBDA(double change) {
+      return change == 0 ? 0 : change > 0 ? 1 : one_fall;
+    };
+    index_t all = 0;
+    double squares = 0;
+    for (int i = team.lane; i < count; i += team.size) {
+      const double change = change_of(i);
+      all += tally(change);
+      squares += change * change;
+    }
+    all = team.sum(all);
+    const index_t rises = all % one_fall;
+    const index_t falls = all / one_fall;
+    index_t seen = 0;
+    for (int i = team.lane; i - team.lane < count; i += team.size) {
+      const double change = i < count ? change_of(i) : 0;
+      const index_t before = team.scan(tally(change), seen);
+      if (change == 0) continue;
+      const index_t rank = change > 0 ? before % one_fall : before / one_fall;
+      const index_t others =
+          change > 0 ? ceil_div(rank * falls, rises) : lesser(rank * rises / falls + 1, rises);
+      write_change(rank + others, rows[i], change);
+    }
+    return {static_cast<int>(rises + falls), team.sum(squares)};
   }
 
   /// Ends a list of `changed` changes, and sets the task that applies it.
   template <class Team>
   GPUML_INLINE void order_update(const solver_batch& batch, const Team& team, int changed) const {
     for (index_t i = changed + team.lane; i < round_up(changed, weight_granule); i += team.size)
-      list_change(static_cast<int>(i), 0, 0);
+      write_change(i, 0, 0);
     if (team.lane != 0) return;
     batch.update_tasks[id] = {.rows = {arrays.active_rows, 0, changed > 0 ? status.active : 0},
                               .vectors = {arrays.changed_rows, 0, changed},
@@ -140,6 +176,13 @@ struct solver_state {
                               .columns = 1,
                               .sums = arrays.sums,
                               .sum_stride = status.active};
+  }
+
+ private:
+  GPUML_INLINE void write_change(index_t place, int row, double change) const {
+    arrays.changed_rows[place] = row;
+    arrays.changes[place] = change;
+    arrays.float_changes[place] = static_cast<float>(change);
   }
 };
 

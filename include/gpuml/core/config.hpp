@@ -30,8 +30,11 @@
 
 #ifdef __CUDA_ARCH__
 #define GPUML_UNROLL _Pragma("unroll")
+/// For a loop off the hot path, which nvcc would otherwise spend time unrolling in every kernel.
+#define GPUML_ROLLED _Pragma("unroll 1")
 #else
 #define GPUML_UNROLL
+#define GPUML_ROLLED
 #endif
 
 // Whatever launches a kernel lives in the inline namespace GPUML_ABI. Its name holds the version and the

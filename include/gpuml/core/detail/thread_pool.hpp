@@ -5,10 +5,10 @@
 
 #include <sched.h>
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <exception>
 #include <mutex>
 #include <thread>
@@ -113,12 +113,18 @@ class thread_pool {
     }
   }
 
+  /// A steady clock. <chrono> would cost every user's file more to compile than the rest of this one.
+  static std::int64_t microseconds() {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return std::int64_t{now.tv_sec} * 1'000'000 + now.tv_nsec / 1000;
+  }
+
   void serve() {
-    using clock = std::chrono::steady_clock;
     for (std::uint64_t seen = 0;;) {
       // Jobs come in quick runs, and waking from sleep takes longer than many of them do.
-      const auto patience = clock::now() + std::chrono::microseconds{500};
-      while (generation_ == seen && clock::now() < patience) std::this_thread::yield();
+      const std::int64_t patience = microseconds() + 500;
+      while (generation_ == seen && microseconds() < patience) std::this_thread::yield();
 
       std::unique_lock lock{mutex_};
       wake_.wait(lock, [&] { return generation_ != seen; });

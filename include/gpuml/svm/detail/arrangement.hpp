@@ -3,7 +3,6 @@
 
 #include <gpuml/core/detail/cpu_queue.hpp>
 #include <gpuml/svm/detail/model_arrays.hpp>
-#include <gpuml/svm/detail/pack.hpp>
 #include <gpuml/svm/detail/postings.hpp>
 #include <gpuml/svm/detail/survey.hpp>
 
@@ -101,11 +100,14 @@ csr_matrix<double> weight_vectors(const basic_model<Kernel>& model, const csr_ma
 }
 
 inline dense_matrix<double> padded_dense(const cpu_queue& host, const row_source& source, index_t rows) {
-  const tile_format format = format_for(tile_path::f64, source.matrix.columns);
-  dense_matrix<double> dense{rows, format.width(), std::vector<double>(rows * format.width())};
-  std::vector<double> norms(rows);
-  pack(host, any_kernel{}, format, source, rows,
-       {.data = reinterpret_cast<unit*>(dense.values.data()), .norms = norms.data()});
+  const index_t width = format_for(tile_path::f64, source.matrix.columns).width();
+  dense_matrix<double> dense{rows, width, std::vector<double>(rows * width)};
+  const auto copy_row = [source, width, values = dense.values.data()] GPUML_INLINE_LAMBDA(index_t row) {
+    const row_reader stored = source[row].raw();
+    for (index_t entry = 0; entry < stored.size(); ++entry)
+      values[row * width + stored.column(entry)] = stored.value(entry);
+  };
+  host.for_each(rows, copy_row, width);
   return dense;
 }
 

@@ -73,6 +73,7 @@ class pairwise_coupling {
     for (int t = 0; t < classes_; ++t) {
       p[t] = 1. / classes_;
       double sum = 0;
+      GPUML_ROLLED
       for (int j = 0; j < classes_; ++j) sum += j == t ? 0 : beats(j, t) * beats(j, t);
       diagonal_[t] = sum;
     }
@@ -85,6 +86,7 @@ class pairwise_coupling {
         pqp += p[t] * sum;
       }
       double error = 0;
+      GPUML_ROLLED
       for (int t = 0; t < classes_; ++t) error = greater(error, math::abs(qp_[t] - pqp));
       if (error < 0.005 / classes_) return;
       for (int t = 0; t < classes_; ++t) pqp = descend(p, t, pqp);
@@ -123,6 +125,7 @@ class pairwise_coupling {
 /// returns the first class of the highest. `pairs` must hold `decision_scratch` values.
 GPUML_INLINE int most_probable(const decision_rule& rule, const row_values& pairs) {
   const index_t count = rule.decision_count();
+  GPUML_ROLLED
   for (index_t pair = 0; pair < count; ++pair) pairs[pair] = platt_probability(rule.platt[pair], pairs[pair]);
   const row_values p = pairs.from(count);
   if (rule.classes > 2) {
@@ -132,6 +135,7 @@ GPUML_INLINE int most_probable(const decision_rule& rule, const row_values& pair
     if (count > 0) p[1] = 1 - pairs[0];
   }
   int best = 0;
+  GPUML_ROLLED
   for (int i = 0; i < rule.classes; ++i) best = p[i] > p[best] ? i : best;
   return best;
 }
@@ -226,10 +230,12 @@ struct decide_rows {
   [[nodiscard]] GPUML_INLINE bool answer_by_probability(index_t row, const row_values& pairs) const {
     const index_t count = rule.decision_count();
     double steepest = 0;
+    GPUML_ROLLED
     for (index_t pair = 0; pair < count; ++pair) steepest = greater(steepest, math::abs(rule.platt[pair].a));
     const int best = most_probable(rule, pairs);
     const row_values p = pairs.from(count);
     bool clear = true;
+    GPUML_ROLLED
     for (int i = 0; i < rule.classes; ++i) {
       out.probabilities.set(row * rule.classes + i, p[i]);
       clear &= i == best || p[best] - p[i] >= steepest * margin;
@@ -246,6 +252,7 @@ struct decide_rows {
   }
 
   GPUML_INLINE static void blank(const output_array& array, index_t row, index_t count) {
+    GPUML_ROLLED
     for (index_t i = 0; array.wanted() && i < count; ++i) array.set(row * count + i, not_a_number());
   }
 };

@@ -98,57 +98,79 @@ struct low_degree_polynomial : polynomial {
   }
 };
 
-/// Keeps a rarely used or long kernel function out of line in GPU code, where tiles are fully unrolled.
-template <class Kernel>
-struct outlined {
-  Kernel kernel;
+template <class Kernel, class T>
+GPUML_INLINE void apply_policy(const Kernel kernel, T* sums, int count) {
+  GPUML_UNROLL
+  for (int i = 0; i < count; ++i) {
+    if constexpr (distance_kernel<Kernel>) {
+      sums[i] = kernel.of_squared_distance(select(sums[i] < 0, T{0}, sums[i]));
+    } else if constexpr (dot_kernel<Kernel>) {
+      sums[i] = kernel.of_dot(sums[i]);
+    } else {
+      sums[i] = kernel.of_sum(sums[i]);
+    }
+  }
+}
 
-  template <class T>
-  GPUML_INLINE T of_dot(T dot) const {
+/// A sigmoid, or a polynomial of high degree.
+template <class T>
+GPUML_INLINE void apply_long_kernel(const any_kernel& kernel, T* sums, int count) {
+  if (kernel.type == kernel_type::sigmoid)
+    return apply_policy(sigmoid{kernel.gamma, kernel.coef0}, sums, count);
+  apply_policy(polynomial{kernel.degree, kernel.gamma, kernel.coef0}, sums, count);
+}
+
 #ifdef __CUDA_ARCH__
-    return call(kernel, dot);
-#else
-    return kernel.of_dot(dot);
-#endif
+/// A GPU's tiles are fully unrolled, so they call the long kernels, for a few sums at a time.
+template <class T>
+struct sum_run {
+  static constexpr int size = 32 / sizeof(T);
+  T sums[size];
+
+  __device__ __noinline__ static sum_run finished(any_kernel kernel, sum_run run) {
+    apply_long_kernel(kernel, run.sums, size);
+    return run;
   }
 
-#ifdef __CUDACC__
-  template <class T>
-  __device__ __noinline__ static T call(Kernel kernel, T dot) {
-    return kernel.of_dot(dot);
+  GPUML_DEVICE static void finish_all(const any_kernel& kernel, T* sums, int count) {
+#pragma unroll
+    for (int first = 0; first < count; first += size) {
+      sum_run run;
+#pragma unroll
+      for (int i = 0; i < size; ++i) run.sums[i] = first + i < count ? sums[first + i] : 0;
+      run = finished(kernel, run);
+#pragma unroll
+      for (int i = 0; i < size; ++i) {
+        if (first + i < count) sums[first + i] = run.sums[i];
+      }
+    }
   }
-#endif
 };
+#endif
+
+/// As `apply_kernel`, for callers that have a way of their own for the built-in RBF.
+template <class Kernel, class T>
+GPUML_INLINE void apply_unless_rbf(const Kernel& kernel, T* sums, int count) {
+  if constexpr (!is_builtin<Kernel>) {
+    apply_policy(kernel, sums, count);
+  } else if (kernel.type == kernel_type::polynomial && kernel.degree <= low_degree_polynomial::max_degree) {
+    apply_policy(low_degree_polynomial{{kernel.degree, kernel.gamma, kernel.coef0}}, sums, count);
+  } else if (kernel.type == kernel_type::polynomial || kernel.type == kernel_type::sigmoid) {
+#ifdef __CUDA_ARCH__
+    sum_run<T>::finish_all(kernel, sums, count);
+#else
+    apply_long_kernel(kernel, sums, count);
+#endif
+  }
+}
 
 /// Turns `count` sums into kernel values, in place, choosing the kernel once.
 template <class Kernel, class T>
 GPUML_INLINE void apply_kernel(const Kernel& kernel, T* sums, int count) {
   if constexpr (is_builtin<Kernel>) {
-    switch (kernel.type) {
-      case kernel_type::rbf: return apply_kernel(rbf{kernel.gamma}, sums, count);
-      case kernel_type::sigmoid:
-        return apply_kernel(outlined<sigmoid>{{kernel.gamma, kernel.coef0}}, sums, count);
-      case kernel_type::polynomial: {
-        const polynomial chosen{kernel.degree, kernel.gamma, kernel.coef0};
-        if (kernel.degree > low_degree_polynomial::max_degree)
-          return apply_kernel(outlined<polynomial>{chosen}, sums, count);
-        return apply_kernel(low_degree_polynomial{chosen}, sums, count);
-      }
-      default: return;
-    }
-  } else {
-    const Kernel local = kernel;
-    GPUML_UNROLL
-    for (int i = 0; i < count; ++i) {
-      if constexpr (distance_kernel<Kernel>) {
-        sums[i] = local.of_squared_distance(select(sums[i] < 0, T{0}, sums[i]));
-      } else if constexpr (dot_kernel<Kernel>) {
-        sums[i] = local.of_dot(sums[i]);
-      } else {
-        sums[i] = local.of_sum(sums[i]);
-      }
-    }
+    if (kernel.type == kernel_type::rbf) return apply_policy(rbf{kernel.gamma}, sums, count);
   }
+  apply_unless_rbf(kernel, sums, count);
 }
 
 template <class Kernel>

@@ -107,7 +107,7 @@ struct pack_rows {
   GPUML_INLINE static double pack_bits(const feature_row& features, index_t first, unit& bytes) {
     const std::uint32_t* words = features.scaled() ? nullptr : features.raw().words();
     bool binary = true;
-    GPUML_UNROLL
+    GPUML_ROLLED
     for (int word = 0; word < 4; ++word) {
       const index_t start = first + index_t{32} * word;
       std::uint32_t bits = 0;
@@ -115,13 +115,14 @@ struct pack_rows {
         bits = words[start / 32];
       } else {
         const index_t last = features.seek(start + 32);
+        GPUML_ROLLED
         for (index_t entry = features.seek(start); entry < last; ++entry) {
           const double value = features.value(entry);
           binary &= value == 0 || value == 1;
           if (value == 1) bits |= 1U << (features.column(entry) & 31);
         }
       }
-      bytes.words[word] = bits;
+      bytes = {bytes.words[1], bytes.words[2], bytes.words[3], bits};
     }
     return binary ? 0 : not_a_number();
   }

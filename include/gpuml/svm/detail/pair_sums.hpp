@@ -65,6 +65,7 @@ GPUML_INLINE double outside_sum(const Kernel& kernel, const feature_row& row, in
   const index_t before = row.seek(0);
   const index_t inside = row.seek(width) - before;
   double sum = 0;
+  GPUML_ROLLED
   for (index_t i = lanes.lane; i < row.size() - inside; i += lanes.size) {
     sum += term_of(kernel, row.value(i < before ? i : i + inside), 0);
   }

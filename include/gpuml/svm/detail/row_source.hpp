@@ -43,13 +43,21 @@ class feature_row {
     return entry < size() && column(entry) == wanted ? value(entry) : 0;
   }
 
-  /// Writes columns [first, first + Count) to `out`.
+  /// Writes columns [first, first + Count) to `out`. `first` is not negative.
   template <int Count>
   GPUML_INLINE void read(index_t first, double (&out)[Count]) const {
-    index_t entry = seek(first);
+    index_t entry = raw_.seek(first);
     GPUML_UNROLL
     for (int i = 0; i < Count; ++i)
-      out[i] = entry < size() && column(entry) == first + i ? value(entry++) : 0;
+      out[i] = entry < raw_.size() && raw_.column(entry) == first + i ? raw_.value(entry++) : 0;
+    if (!scaled()) return;
+    GPUML_UNROLL
+    for (int i = 0; i < Count; ++i) {
+      const index_t feature = first + i;
+      out[i] = feature < scaling_.size
+                   ? (out[i] - (filled() ? scaling_.offsets[feature] : 0)) * scaling_.factors[feature]
+                   : 0;
+    }
   }
 
  private:

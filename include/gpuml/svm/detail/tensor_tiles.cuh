@@ -163,7 +163,7 @@ class dot_finisher {
         if (Rbf) value = hardware_exp2(value);
       }
     }
-    if constexpr (!Rbf) apply_kernel(kernel_, values, Shape::size);
+    if constexpr (!Rbf) apply_unless_rbf(kernel_, values, Shape::size);
   }
 
  private:

@@ -3,11 +3,21 @@
 
 #include <gpuml/core/array_view.hpp>
 #include <gpuml/core/detail/memory.hpp>
+#include <gpuml/core/detail/owner.hpp>
 
 #include <memory>
 #include <vector>
 
 namespace gpuml {
+namespace detail {
+
+struct give_back_bytes {
+  std::shared_ptr<detail::memory> memory;
+  std::size_t bytes = 0;
+  void operator()(void* pointer) const noexcept { memory->deallocate(pointer, bytes); }
+};
+
+}  // namespace detail
 
 /// Uninitialised, move-only and counted against the budget. On a GPU it is allocated and freed in the order
 /// of the executor's stream.
@@ -24,13 +34,13 @@ class buffer {
     if (size == 0) return;
     const std::size_t bytes = detail::footprint<T>(size);
     const std::shared_ptr<detail::memory> memory = detail::access::state(executor);
-    data_ = {static_cast<T*>(memory->allocate(bytes)), release{memory, bytes}};
+    data_ = detail::owner<T, release>{static_cast<T*>(memory->allocate(bytes)), release{memory, bytes}};
   }
 
   /// Copies `host`, and waits.
   template <class Executor>
   buffer(const Executor& executor, array_view<const T> host) : buffer(executor, host.size()) {
-    if (data_) data_.get_deleter().memory->copy(data(), host.data(), size_ * sizeof(T));
+    if (data_) data_.releaser().memory->copy(data(), host.data(), size_ * sizeof(T));
   }
 
   [[nodiscard]] T* data() { return data_.get(); }
@@ -40,20 +50,16 @@ class buffer {
   /// Waits for the executor's earlier work, and copies the elements.
   [[nodiscard]] std::vector<T> to_host() const {
     std::vector<T> host(size());
-    if (data_) data_.get_deleter().memory->copy(host.data(), data(), size_ * sizeof(T));
+    if (data_) data_.releaser().memory->copy(host.data(), data(), size_ * sizeof(T));
     return host;
   }
 
  private:
   static constexpr index_t max_size = (index_t{1} << 60) / sizeof(T);
 
-  struct release {
-    std::shared_ptr<detail::memory> memory;
-    std::size_t bytes;
-    void operator()(T* pointer) const noexcept { memory->deallocate(pointer, bytes); }
-  };
+  using release = detail::give_back_bytes;
 
-  std::unique_ptr<T, release> data_;
+  detail::owner<T, release> data_;
   index_t size_ = 0;
 };
 

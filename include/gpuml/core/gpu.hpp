@@ -43,7 +43,7 @@ class pool_allocator {
     properties.location = {cudaMemLocationTypeDevice, device};
     cudaMemPool_t pool = nullptr;
     check(cudaMemPoolCreate(&pool, &properties), "create a memory pool");
-    pool_.reset(pool);
+    pool_ = owned_pool{pool};
     check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes),
           "set up a memory pool");
   }
@@ -69,7 +69,7 @@ class gpu_state final : public memory {
       : memory(options.memory_budget > 0 ? options.memory_budget : free_bytes() / 10 * 9),
         device_(current_device()),
         // A blocking stream, so that it follows what the user queued on the default stream.
-        own_stream_(options.stream == nullptr ? make_stream(cudaStreamDefault) : nullptr),
+        own_stream_(options.stream == nullptr ? make_stream(cudaStreamDefault) : owned_stream{}),
         stream_(own_stream_ ? own_stream_.get() : options.stream),
         properties_{attribute(cudaDevAttrMultiProcessorCount),
                     attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin), options.tensor_cores},

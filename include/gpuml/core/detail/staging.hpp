@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 namespace gpuml::detail {
@@ -44,6 +45,7 @@ struct staging {
   pinned_block flags;
   owned_stream upload = make_stream(cudaStreamNonBlocking);
   owned_stream download = make_stream(cudaStreamNonBlocking);
+  staging* next_idle = nullptr;
 };
 
 /// Lends each concurrent call a staging set of its own.
@@ -52,28 +54,31 @@ class staging_shelf {
     staging_shelf* shelf;
     void operator()(staging* set) const noexcept {
       const std::scoped_lock lock{shelf->mutex_};
-      shelf->idle_.push_back(set);
+      set->next_idle = shelf->idle_;
+      shelf->idle_ = set;
     }
   };
 
  public:
-  using loan = std::unique_ptr<staging, give_back>;
+  using loan = owner<staging, give_back>;
+
+  staging_shelf() = default;
+  staging_shelf(const staging_shelf&) = delete;
+  staging_shelf& operator=(const staging_shelf&) = delete;
+
+  /// Every loan must have ended.
+  ~staging_shelf() {
+    while (idle_ != nullptr) delete std::exchange(idle_, idle_->next_idle);
+  }
 
   loan borrow() {
     const std::scoped_lock lock{mutex_};
-    if (idle_.empty()) {
-      idle_.reserve(all_.size() + 1);  // so that giving back cannot fail
-      idle_.push_back(all_.emplace_back(std::make_unique<staging>()).get());
-    }
-    loan set{idle_.back(), give_back{this}};
-    idle_.pop_back();
-    return set;
+    return loan{idle_ != nullptr ? std::exchange(idle_, idle_->next_idle) : new staging, give_back{this}};
   }
 
  private:
   std::mutex mutex_;
-  std::vector<std::unique_ptr<staging>> all_;
-  std::vector<staging*> idle_;
+  staging* idle_ = nullptr;
 };
 
 }  // namespace gpuml::detail

@@ -39,8 +39,8 @@ class piece_array {
  public:
   T* reserve(index_t capacity) {
     if (capacity > capacity_) {
+      data_ = make_uninitialised<T>(capacity + capacity / 8);
       capacity_ = capacity + capacity / 8;
-      data_ = std::make_unique_for_overwrite<T[]>(capacity_);
     }
     return data_.get();
   }
@@ -50,7 +50,7 @@ class piece_array {
   void append_to(std::vector<T>& whole) const { whole.insert(whole.end(), data_.get(), data_.get() + size_); }
 
  private:
-  std::unique_ptr<T[]> data_;
+  owned_array<T> data_;
   index_t capacity_ = 0;
   index_t size_ = 0;
 };

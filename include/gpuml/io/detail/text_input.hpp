@@ -1,6 +1,7 @@
 // A text file as blocks of whole UTF-8 lines that each end in '\n', however it was encoded and saved.
 #pragma once
 
+#include <gpuml/core/detail/owner.hpp>
 #include <gpuml/io/detail/file.hpp>
 
 #include <cstring>
@@ -89,8 +90,8 @@ class text_input {
   void make_room(index_t bytes) {
     const index_t kept = end_ - begin_;
     if (kept + bytes > capacity_) {
+      auto larger = make_uninitialised<char>(2 * kept + bytes);
       capacity_ = 2 * kept + bytes;
-      auto larger = std::make_unique_for_overwrite<char[]>(capacity_);
       if (kept > 0) std::memcpy(larger.get(), buffer_.get() + begin_, kept);
       buffer_ = std::move(larger);
     } else if (begin_ > 0) {
@@ -136,9 +137,10 @@ class text_input {
 
   void put_utf8(unsigned code) {
     const unsigned trailing = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-    buffer_[end_++] = static_cast<char>(trailing == 0 ? code : 0xff80U >> trailing | code >> 6 * trailing);
+    buffer_.get()[end_++] =
+        static_cast<char>(trailing == 0 ? code : 0xff80U >> trailing | code >> 6 * trailing);
     for (unsigned i = trailing; i-- > 0;)
-      buffer_[end_++] = static_cast<char>(0x80U | (code >> 6 * i & 0x3fU));
+      buffer_.get()[end_++] = static_cast<char>(0x80U | (code >> 6 * i & 0x3fU));
   }
 
   /// Turns a carriage return that ends a line by itself into '\n', and notes where the last whole line ends.
@@ -168,7 +170,7 @@ class text_input {
   bool lacks_final_newline_ = false;
 
   // begin_ <= whole_ <= scanned_ <= end_ <= capacity_
-  std::unique_ptr<char[]> buffer_;
+  owned_array<char> buffer_;
   index_t begin_ = 0;
   index_t whole_ = 0;
   index_t scanned_ = 0;

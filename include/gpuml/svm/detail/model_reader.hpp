@@ -44,7 +44,7 @@ class model_reader {
       if (!read_setting(key) && !read_array(key))
         words_.fail(io::detail::in_quotes(key), " is not a key of a LIBSVM model");
       words_.end_line();
-      seen_.push_back(key);
+      append(seen_, key, ' ');
     }
   }
 
@@ -106,10 +106,7 @@ class model_reader {
   [[nodiscard]] index_t pairs() const { return classes() * (classes() - 1) / 2; }
 
   [[nodiscard]] bool has(std::string_view key) const {
-    for (const std::string& seen : seen_) {
-      if (seen == key) return true;
-    }
-    return false;
+    return seen_.find(concat(' ', key, ' ')) != std::string::npos;
   }
 
   void check_header() {
@@ -174,7 +171,7 @@ class model_reader {
 
   io::detail::text_input input_;
   io::detail::word_lines words_;
-  std::vector<std::string> seen_;
+  std::string seen_ = " ";  ///< The keys so far, between blanks.
   model model_;
   index_t classes_ = 0;
   index_t vector_count_ = 0;

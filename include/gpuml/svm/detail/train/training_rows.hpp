@@ -4,6 +4,7 @@
 #include <gpuml/chunked/cpu_pipeline.hpp>
 #include <gpuml/chunked/resident_matrix.hpp>
 #include <gpuml/core/detail/cpu_queue.hpp>
+#include <gpuml/core/detail/take_rows.hpp>
 #include <gpuml/svm/detail/survey.hpp>
 
 #include <optional>

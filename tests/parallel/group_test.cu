@@ -211,9 +211,9 @@ TEST_CASE("the jobs of one rank", "[.][on-ranks]") {
   check_own_rows(exec);
   if (exec.size() == 2) check_large_message(exec);
   if (exec.size() == 2 && gpu::count() > 0) {
-    if (exec.rank() == 0) check_forests(mpi_group(gpu{}));
+    if (exec.rank() == 0) check_forests(mpi_group(make_gpu()));
     if (exec.rank() == 1) check_forests(mpi_group(cpu{}));
-    check_svm(mpi_group(gpu{}));
+    check_svm(mpi_group(make_gpu()));
   }
   MPI_Finalize();
 }

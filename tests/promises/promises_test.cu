@@ -115,9 +115,7 @@ struct watched_allocator {
 template <class Executor>
 Executor watched_executor(watched_allocator& allocator, std::size_t budget = 0) {
   if constexpr (on_gpu<Executor>) {
-    need_gpu();
-    return gpu{
-        {.memory_budget = budget, .allocator = std::ref(allocator), .tensor_cores = uses_tensor_cores()}};
+    return make_gpu({.memory_budget = budget, .allocator = std::ref(allocator)});
   } else {
     return cpu{{.threads = 1, .memory_budget = budget}};
   }
@@ -152,7 +150,7 @@ TEST_CASE("no job uses the default stream or waits for the device", "[promises][
   for (const job<gpu>& each : jobs_on<gpu>(small())) {
     for (const std::size_t budget : {std::size_t{0}, least_budget(each)}) {
       CAPTURE(each.name, budget);
-      const gpu exec{{.stream = stream.get(), .memory_budget = budget}};
+      const gpu exec = make_gpu({.stream = stream.get(), .memory_budget = budget});
       // Loading a kernel and pinning memory both wait for the device, but happen only once.
       const result expected = each.run(exec, {});
       *released = 0;

@@ -15,6 +15,12 @@ inline void need_gpu() {
 /// GPUML_GENERAL_PATHS=1 runs the suite as a card without usable tensor cores would.
 inline bool uses_tensor_cores() { return environment("GPUML_GENERAL_PATHS") != "1"; }
 
+inline gpu make_gpu(gpu_options options = {}) {
+  need_gpu();
+  options.tensor_cores = uses_tensor_cores();
+  return gpu{options};
+}
+
 template <class Executor>
 inline constexpr bool on_gpu = std::is_same_v<Executor, gpu>;
 
@@ -28,8 +34,7 @@ std::string device_flag() {
 template <class Executor>
 Executor make_executor(std::size_t budget = 0, int threads = 0) {
   if constexpr (on_gpu<Executor>) {
-    need_gpu();
-    return gpu{{.memory_budget = budget, .threads = threads, .tensor_cores = uses_tensor_cores()}};
+    return make_gpu({.memory_budget = budget, .threads = threads});
   } else {
     return cpu{{.threads = threads, .memory_budget = budget}};
   }

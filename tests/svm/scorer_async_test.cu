@@ -72,7 +72,7 @@ TEMPLATE_TEST_CASE("predict_async scores any number of rows in its workspace", "
 TEST_CASE("predict_async is captured in graphs that run on two streams at once", "[svm]") {
   need_gpu();
   counting_allocator allocator;
-  const gpu exec{{.allocator = std::ref(allocator), .tensor_cores = uses_tensor_cores()}};
+  const gpu exec = make_gpu({.allocator = std::ref(allocator)});
   const auto [kind, features, count] =
       GENERATE(table<data_kind, index_t, index_t>({{data_kind::uniform, 10, 256},
                                                    {data_kind::uniform, 10, 9000},
@@ -120,7 +120,7 @@ TEST_CASE("predict_async is captured in graphs that run on two streams at once",
 TEST_CASE("scoring neither uses the default stream nor waits for the device", "[svm][concurrent]") {
   need_gpu();
   const detail::owned_stream stream = detail::make_stream(cudaStreamNonBlocking);
-  const gpu exec{{.stream = stream.get(), .memory_budget = 2_MiB}};
+  const gpu exec = make_gpu({.stream = stream.get(), .memory_budget = 2_MiB});
   const svm::scorer scorer{exec, random_model(svm::rbf{0.3}, random_rows(100, 20, 1))};
   const dense_matrix<double> rows = random_rows(20'000, 20, 2);
   // Loading a kernel and pinning memory both wait for the device, but happen only once.
@@ -144,7 +144,7 @@ TEST_CASE("scoring neither uses the default stream nor waits for the device", "[
 TEST_CASE("a failed allocation or an unrelated CUDA error leaves the executor usable", "[svm]") {
   need_gpu();
   counting_allocator allocator;
-  const gpu exec{{.allocator = std::ref(allocator)}};
+  const gpu exec = make_gpu({.allocator = std::ref(allocator)});
   const svm::model model = random_model(svm::rbf{0.3}, random_rows(100, 20, 1), 3);
   const dense_matrix<double> rows = random_rows(1000, 20, 2);
   const std::vector<double> expected = svm::scorer{exec, model}.predict(rows);

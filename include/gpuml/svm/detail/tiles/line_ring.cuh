@@ -90,12 +90,14 @@ inline constexpr int most_slots = 8;
 template <int Rows>
 struct ring_barriers {
   round_barrier<group_threads> full[most_slots];
-  round_barrier<Rows / 16> empty[most_slots];
+  round_barrier<Rows / 16 * warp_size> empty[most_slots];
 
-  GPUML_DEVICE void start(int i) {
-    if (i >= most_slots) return;
-    full[i].start();
-    empty[i].start();
+  GPUML_DEVICE void start() {
+#pragma unroll 1
+    for (int i = 0; i < most_slots; ++i) {
+      full[i].start();
+      empty[i].start();
+    }
   }
 };
 
@@ -161,10 +163,7 @@ class line_ring {
   GPUML_DEVICE void publish() const { barriers_.full[at_.slot].arrive_after_copies(); }
   GPUML_DEVICE void await_full() const { barriers_.full[at_.slot].await(at_.round); }
 
-  GPUML_DEVICE void release(int slot) const {
-    __syncwarp();
-    if (threadIdx.x % warp_size == 0) barriers_.empty[slot].arrive();
-  }
+  GPUML_DEVICE void release(int slot) const { barriers_.empty[slot].arrive(); }
 
   /// Left alone, the two multiplying groups fall into step, and the tensor cores idle through both epilogues.
   /// They can take turns if the ring holds a whole tile. `row` is any of this warp's.

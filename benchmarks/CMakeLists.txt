@@ -22,3 +22,12 @@ if(LIBSVM_INCLUDE_DIR AND LIBSVM_LIBRARY)
   target_include_directories(gpuml_bench SYSTEM PRIVATE ${LIBSVM_INCLUDE_DIR})
   target_link_libraries(gpuml_bench PRIVATE ${LIBSVM_LIBRARY})
 endif()
+
+# LIBLINEAR is its peer for the linear kernel.
+find_path(LIBLINEAR_INCLUDE_DIR linear.h)
+find_library(LIBLINEAR_LIBRARY linear)
+if(LIBLINEAR_INCLUDE_DIR AND LIBLINEAR_LIBRARY)
+  target_sources(gpuml_bench PRIVATE svm/liblinear_peer.cpp)
+  target_include_directories(gpuml_bench SYSTEM PRIVATE ${LIBLINEAR_INCLUDE_DIR})
+  target_link_libraries(gpuml_bench PRIVATE ${LIBLINEAR_LIBRARY})
+endif()

@@ -2,7 +2,9 @@
 #pragma once
 
 #include "support/harness.hpp"
+#include "support/synthetic_sets.hpp"
 
+#include <gpuml/io/csv.hpp>
 #include <gpuml/io/detail/file.hpp>
 #include <gpuml/io/libsvm.hpp>
 
@@ -67,6 +69,43 @@ inline labelled waves_set(index_t rows, std::uint64_t seed) {
     for (index_t k = row * 32; k < row * 32 + 8; k += 2)
       sum += std::sin(2 * std::numbers::pi * x.values[k]) * x.values[k + 1];
     y[row] = sum > 0 ? 1 : -1;
+  }
+  return {std::move(x), std::move(y)};
+}
+
+inline labelled cluster_set(const testing::cluster_shape& shape) {
+  testing::cluster_set set = testing::clusters(shape);
+  return {std::move(set.x), std::move(set.classes)};
+}
+
+inline labelled plane_set(index_t rows, std::uint64_t seed) {
+  auto [x, classes] = testing::plane(rows, 100, seed);
+  return {std::move(x), std::move(classes)};
+}
+
+inline labelled document_set(const testing::document_shape& shape) {
+  auto [x, classes] = testing::documents(shape);
+  return {std::move(x), std::move(classes)};
+}
+
+/// Forest cover, scaled to [0, 1], with class 2 against the rest. Every fifth row is held out.
+inline labelled cover_set(bool held_out) {
+  const auto table = io::read_csv(data_file("tables/covtype.csv"), {.label = "Cover_Type"});
+  const dense_matrix<float> all = to_dense<float>(table.x);
+  std::vector<float> lowest(all.columns, HUGE_VALF);
+  std::vector<float> highest(all.columns, -HUGE_VALF);
+  for (index_t i = 0; i < std::ssize(all.values); ++i) {
+    lowest[i % all.columns] = std::min(lowest[i % all.columns], all.values[i]);
+    highest[i % all.columns] = std::max(highest[i % all.columns], all.values[i]);
+  }
+  dense_matrix<float> x{0, all.columns};
+  std::vector<double> y;
+  for (index_t row = 0; row < all.rows; ++row) {
+    if ((row % 5 == 0) != held_out) continue;
+    for (index_t j = 0; j < all.columns; ++j)
+      x.values.push_back((all.values[row * all.columns + j] - lowest[j]) / (highest[j] - lowest[j]));
+    y.push_back(table.y[row] == 2 ? 1 : -1);
+    ++x.rows;
   }
   return {std::move(x), std::move(y)};
 }

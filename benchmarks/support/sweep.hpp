@@ -17,13 +17,19 @@ class sweep {
 
   /// Times the point's call, and notes if its cost is over 1.5 times the last one's.
   void add(double point, double work, const std::function<void()>& call, std::string_view note = "") {
+    add(point, [&] { return call(), work; }, note);
+  }
+
+  /// The same, where only the call knows its work, and returns it.
+  void add(double point, const std::function<double()>& call, std::string_view note = "") {
+    double work = 0;
     double seconds = HUGE_VAL;
     for (int run = 0; run < 3; ++run) {
       const auto start = std::chrono::steady_clock::now();
-      call();
+      work = call();
       seconds =
           std::min(seconds, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-      if (run > 0 && seconds > 0.1) break;
+      if (seconds > (run > 0 ? 0.1 : 0.5)) break;
     }
     const double cost = seconds / work;
     const double rise = last_cost_ > 0 ? cost / last_cost_ : 1;

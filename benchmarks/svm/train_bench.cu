@@ -1,58 +1,8 @@
 // SVM training, Q rows and grid search.
-#include "support/data_sets.hpp"
-#include "support/optimality.hpp"
-#include "support/svm_reference.hpp"
-
-#include <gpuml/svm.cuh>
+#include "support/training_jobs.hpp"
 
 namespace gpuml::bench::training {
 namespace {
-
-struct job {
-  std::function<labelled()> data;
-  svm::any_kernel kernel;
-  svm::formulation form;
-  std::optional<double> objective;  ///< LIBSVM's, summed over the pairs, where it is known.
-  std::function<labelled()> test = nullptr;
-  double accuracy = 0;
-};
-
-/// The objective is checked against LIBSVM's where that is known, and always against the model itself: scored
-/// in double, it must meet the stopping criterion and give the objective that was reported.
-template <class Executor>
-void check(benchmark::State& state, const Executor& exec, const job& given, const labelled& data,
-           const svm::trained<>& result) {
-  const svm::scorer scorer{exec, result.model, {precision::f64}};
-  const testing::optimality found =
-      testing::optimality_of(result, given.form, data.y, {}, scorer.decision_values(data.x));
-  expect(result.report.converged && found.gap < 1.25e-3, "the gap is ", found.gap);
-  for (const double expected : {found.objective, given.objective.value_or(found.objective)}) {
-    expect(std::abs(result.report.objective / expected - 1) <= 1e-5, "the objective is ",
-           result.report.objective, ", not ", expected);
-  }
-  if (given.test) {
-    const labelled test = given.test();
-    const double accuracy =
-        100 - 100. * testing::differences(scorer.predict(test.x), test.y) / std::ssize(test.y);
-    expect(std::abs(accuracy - given.accuracy) < 0.5, "the accuracy is ", accuracy);
-    state.counters["accuracy"] = accuracy;
-  }
-  state.counters["vectors"] = static_cast<double>(result.model.vector_count());
-  state.counters["steps"] = static_cast<double>(result.report.iterations);
-}
-
-template <class Executor>
-void train(benchmark::State& state, const Executor& exec, const job& given, int runs,
-           bool from_host = false) {
-  const labelled data = given.data();
-  const resident_matrix resident = from_host ? resident_matrix{} : resident_matrix{exec, data.x};
-  svm::trained<> result;
-  time_median(state, runs, [&] {
-    result = svm::train(exec, from_host ? data.x.view() : resident.view(), data.y, given.kernel, given.form);
-  });
-  state.counters["peak_bytes"] = static_cast<double>(exec.memory().peak);
-  check(state, Executor{}, given, data, result);
-}
 
 /// 1,024 rows that the cache does not hold.
 void q_rows(benchmark::State& state, const labelled& data, double gamma) {
@@ -121,12 +71,35 @@ const job waves{[] { return waves_set(500'000, 1); },
                 86};
 const job news{[] { return text_set("text/20ng.train.svm"); }, svm::rbf{0.5}, svm::c_svc{4}, {},
                [] { return text_set("text/20ng.test.svm"); },  83.9};
+const job cover{[] { return cover_set(false); }, svm::rbf{32}, svm::c_svc{32}, {},
+                [] { return cover_set(true); },  96.2};
+const job hard{[] { return cluster_set({100'000, 18}); }, svm::rbf{}, svm::c_svc{100}, {}};
+const job million{[] { return cluster_set({1'000'000, 28}); }, svm::rbf{}, svm::c_svc{}, {}};
+const job documents{[] { return document_set({70'000}); },
+                    svm::rbf{0.5},
+                    svm::c_svc{4},
+                    {},
+                    [] { return document_set({.rows = 50'000, .seed = 2}); },
+                    88.5};
+const job documents_20{[] { return document_set({40'000, 20}); }, svm::rbf{0.5}, svm::c_svc{4}, {}};
+const job linear_dense{[] { return plane_set(1'000'000, 1); }, svm::linear{}, svm::c_svc{}, {},
+                       [] { return plane_set(100'000, 2); },   88.3};
+const job linear_sparse{
+    [] { return document_set({200'000}); }, svm::linear{}, svm::c_svc{}, {}, documents.test, 88.5};
+const job linear_a9a{a9a.data, svm::linear{}, svm::c_svc{}, {}, [] { return sparse_set("svm/a9a.t"); }, 85};
 
 using benchmark::State;
 
 const workload workloads[] = {
     {"q/a9a", [](State& state) { q_rows(state, bit_set("svm/a9a"), 1. / 123); }},
     {"q/fashion", [](State& state) { q_rows(state, fashion.data(), 0.01); }},
+    {"train/linear-dense", [](State& state) { train(state, make_gpu(), linear_dense, 5); }},
+    {"train/linear-sparse", [](State& state) { train(state, make_gpu(), linear_sparse, 3); }},
+    {"train/cover", [](State& state) { train(state, make_gpu(), cover, 1); }},
+    {"train/hard", [](State& state) { train(state, make_gpu(), hard, 3); }},
+    {"train/clusters-1m", [](State& state) { train(state, make_gpu(), million, 3); }},
+    {"train/documents", [](State& state) { train(state, make_gpu(), documents, 3); }},
+    {"train/documents-20", [](State& state) { train(state, make_gpu(), documents_20, 3); }},
     {"train/a9a", [](State& state) { train(state, make_gpu(), a9a, 9); }},
     {"train/a9a-hard", [](State& state) { train(state, make_gpu(), a9a_hard, 5); }},
     {"train/cadata", [](State& state) { train(state, make_gpu(), cadata, 9); }},
@@ -136,6 +109,8 @@ const workload workloads[] = {
     {"train/20ng", [](State& state) { train(state, make_gpu(), news, 3); }},
     {"train/fashion-128m", [](State& state) { train(state, make_gpu(128_MiB), fashion, 3, true); }},
     {"train/a9a-grid", grid},
+    {"cpu/train/linear-a9a", [](State& state) { train(state, cpu{{.threads = 1}}, linear_a9a, 3); }},
+    {"cpu/train/linear-sparse", [](State& state) { train(state, cpu{{.threads = 1}}, linear_sparse, 1); }},
     {"cpu/train/a9a", [](State& state) { train(state, cpu{{.threads = 1}}, a9a, 3); }},
     {"cpu/train/letter", [](State& state) { train(state, cpu{{.threads = 1}}, letter, 3); }},
 };

@@ -260,3 +260,15 @@ TEST_CASE("svm-train refuses bad input, and keeps the old model", "[cli]") {
   run.refuses("gpuml svm-train data absent/model", "cannot write");
   CHECK(run.read("model") == "old");
 }
+
+TEMPLATE_TEST_CASE("svm-train starts from an earlier model", "[cli]", cpu, gpu) {
+  const std::string train = "gpuml svm-train" + device_flag<TestType>();
+  const shell run;
+  run.file(seeded_libsvm(700, 12, 2), "data");
+  const std::string cold = run.output(train, "-c 8 data first");
+  const std::string warm = run.output(train, "-c 8 --warm-start first data second");
+  CHECK(std::abs(number_after(warm, "obj = ") / number_after(cold, "obj = ") - 1) < 1e-5);
+  CHECK(10 * number_after(warm, "#iter = ") < number_after(cold, "#iter = "));
+  run.refuses(train + "-s 3 --warm-start first data second", "another type of SVM");
+  run.refuses(train + "-v 2 --warm-start first data", "does not go with -v");
+}

@@ -5,6 +5,7 @@
 #include <gpuml/core/detail/thread_pool.hpp>
 #include <gpuml/core/matrix.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -82,6 +83,64 @@ inline cluster_set clusters(const cluster_shape& shape) {
     set.classes[row] = static_cast<double>(cluster % shape.classes);
     set.targets[row] = std::sin(2 * z[0]) + z[1] * z[2] + std::abs(z[3]) + 0.2 * random.normal();
   });
+  return set;
+}
+
+template <class Matrix>
+struct labelled_set {
+  Matrix x;
+  std::vector<double> classes;
+};
+
+/// Normal rows, labelled by the side of an off-centre plane, with noise.
+inline labelled_set<dense_matrix<float>> plane(index_t rows, index_t features, std::uint64_t seed = 1) {
+  std::vector<double> normal(features);
+  for (index_t j = 0; j < features; ++j) normal[j] = scatter(1, j) / std::sqrt(static_cast<double>(features));
+  labelled_set<dense_matrix<float>> set{{rows, features, std::vector<float>(rows * features)},
+                                        std::vector<double>(rows)};
+  for_each_row(rows, seed, [&](index_t row, row_random random) {
+    double side = 0.3 + 0.4 * random.normal();
+    for (index_t j = 0; j < features; ++j)
+      side += normal[j] * (set.x.values[row * features + j] = random.normal());
+    set.classes[row] = side > 0 ? 1 : -1;
+  });
+  return set;
+}
+
+struct document_shape {
+  index_t rows;
+  int classes = 2;
+  int terms = 50'000;
+  std::uint64_t seed = 1;
+};
+
+/// 100 words a row by Zipf's law, one in 20 moved to its class's own terms. Log weights, and rows of norm 1.
+inline labelled_set<csr_matrix<float>> documents(const document_shape& shape) {
+  constexpr index_t words = 100;
+  labelled_set<csr_matrix<float>> set{{.columns = shape.terms}, std::vector<double>(shape.rows)};
+  std::vector<int> text(shape.rows * words);
+  for_each_row(shape.rows, shape.seed, [&](index_t row, row_random random) {
+    const auto label = static_cast<int>(random.below(shape.classes));
+    set.classes[row] = label;
+    const auto first = text.begin() + row * words;
+    std::generate_n(first, words, [&] {
+      const int term = static_cast<int>(std::pow(shape.terms, random.uniform())) - 1;
+      return random.uniform() < 0.05 ? (term + 500 + 997 * label) % shape.terms : term;
+    });
+    std::sort(first, first + words);
+  });
+  for (auto word = text.begin(); word != text.end(); set.x.end_row()) {
+    double norm = 0;
+    for (const auto last = word + words; word != last;) {
+      const auto next = std::upper_bound(word, last, *word);
+      const double weight = (1 + std::log(next - word)) * std::log(2 + *word);
+      set.x.push(*word, static_cast<float>(weight));
+      norm += weight * weight;
+      word = next;
+    }
+    for (index_t i = set.x.offsets.back(); i < std::ssize(set.x.values); ++i)
+      set.x.values[i] /= static_cast<float>(std::sqrt(norm));
+  }
   return set;
 }
 

@@ -28,7 +28,7 @@ void check_optimal(const svm::trained<>& result, const svm::formulation& form, c
                    const std::vector<double>& y, const std::vector<double>& weights = {}) {
   const optimality found = optimality_of(result, form, y, weights, reference_decisions(result.model, x));
   CHECK(result.report.converged);
-  CHECK(found.gap < 1.25e-3);
+  CHECK(found.gap < 1e-3);
   CHECK(std::abs(found.objective / result.report.objective - 1) <= 1e-5);
 }
 
@@ -250,10 +250,14 @@ TEMPLATE_TEST_CASE("a grid's points score as they do alone", "[svm]", cpu, gpu) 
   for (const double c : {0.1, 3., 900.}) {
     for (const double gamma : {0.05, 2.}) points.push_back({{gamma}, svm::epsilon_svr{c}});
   }
-  const svm::grid_result grid = svm::grid_search(exec, rows, y, points, 3);
+  // A point that starts from another's solution stops elsewhere within the tolerance.
+  const svm::train_options options{.tolerance = 1e-4};
+  const svm::grid_result grid = svm::grid_search(exec, rows, y, points, 3, options);
   for (std::size_t i = 0; i < points.size(); ++i) {
-    const double alone = svm::cross_validate(exec, rows, y, points[i].kernel, points[i].formulation, 3)
-                             .score.mean_squared_error();
+    const double alone =
+        svm::cross_validate(exec, rows, y, points[i].kernel, points[i].formulation, 3, options)
+            .score.mean_squared_error();
+    CAPTURE(kind, i, alone, grid.points[i].score.mean_squared_error());
     CHECK(near(grid.points[i].score.mean_squared_error(), alone, 1e-3));
     CHECK(grid.points[grid.best].score.mean_squared_error() <= grid.points[i].score.mean_squared_error());
   }

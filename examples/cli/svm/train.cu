@@ -23,7 +23,15 @@ void print_report(const svm::training_report& report, svm::model_type type) {
 }
 
 void train(training_options& chosen, const io::dataset<matrix_view>& data, const std::string& data_path,
-           const std::string& model_path) {
+           const std::string& model_path, const std::string& warm_path) {
+  svm::training_report start;
+  if (!warm_path.empty()) {
+    const svm::model earlier = svm::load_libsvm(input_path(warm_path));
+    require(earlier.type == chosen.form.type, warm_path,
+            " is another type of SVM, so it cannot be a warm start");
+    start = svm::warm_start_from(earlier, data.x, data.y);
+    chosen.options.warm_start = &start;
+  }
   svm::trained<> result;
   chosen.run(data_path, data.x, 1, [&](const auto& exec) {
     result = svm::train(exec, data.x, data.y, chosen.kernel, chosen.form, chosen.options);
@@ -62,12 +70,16 @@ void cross_validate(training_options& chosen, const io::dataset<matrix_view>& da
 
 void svm_train(arguments& args) {
   training_options chosen{args};
+  std::string warm_path;
+  args.option("--warm-start FILE", "a model of much the same rows, to start from",
+              [&](const option_value& value) { warm_path = value.text(); });
   const std::vector<std::string> files = args.parse("DATA [MODEL]");
+  require(warm_path.empty() || chosen.folds == 0, "--warm-start does not go with -v");
   if (chosen.folds > 0) return cross_validate(chosen, chosen.load(files[0]), files[0]);
   const std::string model_name = files.size() > 1 ? files[1] : base_name(files[0]) + ".model";
   if (files.size() == 1) args.files().writes("MODEL", model_name);
   check_writable(output_path(model_name));
-  train(chosen, chosen.load(files[0]), files[0], output_path(model_name));
+  train(chosen, chosen.load(files[0]), files[0], output_path(model_name), warm_path);
 }
 
 }  // namespace gpuml::cli

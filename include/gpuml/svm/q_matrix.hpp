@@ -41,8 +41,9 @@ struct find_diagonal {
     for (index_t entry = lanes.lane; table.columns == nullptr && entry < row.size(); entry += lanes.size) {
       sum += term_of(kernel, row.value(entry), row.value(entry));
     }
-    sum = table.columns != nullptr ? table.at(static_cast<int>(i), static_cast<int>(first + i))
-                                   : lanes.sum(sum);
+    sum = table.columns != nullptr
+              ? table.at(static_cast<int>(i), table.column_of(static_cast<int>(first + i)))
+              : lanes.sum(sum);
     if (lanes.lane == 0) diagonal[first + i] = static_cast<float>(kernel_value(kernel, sum));
   }
 };
@@ -143,14 +144,15 @@ q_matrix<Executor, Kernel, Precision, Layout>::q_matrix(const matrix_view& x, co
   const precision accuracy = chosen_precision<typename policies::precision>(options.precision);
   const double tolerance = accuracy == precision::f64 ? 1e-13 : accuracy == precision::f32 ? 8e-7 : 2e-4;
   format_ = precomputed ? format_for(tile_path::sparse, 0)
-                        : choose_format(rows_, kernel_, accuracy, tolerance).format;
+                        : choose_format(rows_, kernel_, accuracy,
+                                        {tolerance, accuracy == precision::f32 ? 3e-7 : tolerance})
+                              .format;
   const bool in_place = format_.path == tile_path::sparse;
   const index_t row_bytes = stride_ * sizeof(float) + 3 * sizeof(int);
   const index_t slack = 4_KiB + footprint<double>(format_.table_size());
   const reservation room{
       state_of(executor),
-      packed_rows<Executor, policies>::bytes(
-          format_, x.rows, precomputed ? 0 : static_cast<index_t>(rows_.totals().nonzeros)) +
+      packed_rows<Executor, policies>::bytes(format_, x.rows, precomputed ? 0 : rows_.nonzeros()) +
           (in_place ? reachable_rows<Executor, policies>::bytes(rows_) : 0) + 7 * row_bytes + 2 * slack};
 
   if (in_place) reachable_ = reachable_rows<Executor, policies>{rows_};
@@ -200,8 +202,9 @@ void q_matrix<Executor, Kernel, Precision, Layout>::compute(const launcher_type&
                   signs_.data()};
   if constexpr (policies::may_be_precomputed) {
     if (columns_.size() > 0)
-      return run_table(launcher, table_for<policies>{row_source{reachable_.view()}, columns_.data()}, kernel_,
-                       job_of<job_kernel>(launcher, task));
+      return run_table(
+          launcher, kernel_table<typename policies::layout>{row_source{reachable_.view()}, columns_.data()},
+          kernel_, job_of<job_kernel>(launcher, task));
   }
   tile_operand operand = packed_.operand();
   if (format_.path == tile_path::sparse) {

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <gpuml/svm/detail/train/trainer.hpp>
+#include <gpuml/svm/warm_start.hpp>
+#include <gpuml/svm/weights.hpp>
 
 namespace gpuml::svm {
 inline namespace GPUML_ABI {

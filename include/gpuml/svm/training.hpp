@@ -67,7 +67,7 @@ struct formulation {
 struct problem_report {
   double objective = 0;         ///< Of the dual, which is minimised.
   double rho = 0;               ///< Minus the bias.
-  index_t iterations = 0;       ///< Two-variable steps.
+  index_t iterations = 0;       ///< SMO's two-variable steps, and Newton's steps.
   bool converged = true;        ///< Whether it reached the tolerance.
   index_t bounded_vectors = 0;  ///< Those at their upper bound.
   /// The other parameter that gives the same solution: nu for C-SVC (if both classes have one C) and for
@@ -101,7 +101,7 @@ struct train_options {
   array_view<const double> sample_weights{};
   /// Start from an earlier run on the same rows. Parameters may differ, and rows may have been appended.
   const training_report* warm_start = nullptr;
-  /// `f32` moves a problem to double if rounding comes near the tolerance. `fast` is the same as `f32`.
+  /// `f32` recomputes in double what rounding leaves in doubt. `fast` is the same as `f32`.
   gpuml::precision precision = precision::f32;
   /// For folds. 1 gives those of LIBSVM on glibc.
   unsigned seed = 1;

@@ -9,15 +9,37 @@
 #include <cstring>
 #include <new>
 #include <utility>
+#include <vector>
 
 namespace gpuml::detail {
 
-/// Faults on small pages can cost more than the work that fills them.
-inline void prefer_huge_pages(void* memory, std::size_t bytes) {
+/// For the whole pages within the bytes. A kernel that lacks the advice ignores it.
+inline void advise_pages(void* memory, std::size_t bytes, int advice) {
   constexpr std::size_t page = 4_KiB;
   const std::size_t skipped = (page - reinterpret_cast<std::uintptr_t>(memory) % page) % page;
-  if (bytes >= 4_MiB)
-    ::madvise(static_cast<std::byte*>(memory) + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
+  ::madvise(static_cast<std::byte*>(memory) + skipped, (bytes - skipped) / page * page, advice);
+}
+
+/// Faults on small pages can cost more than the work that fills them.
+inline void prefer_huge_pages(void* memory, std::size_t bytes) {
+  if (bytes >= 3_MiB) advise_pages(memory, bytes, MADV_HUGEPAGE);
+}
+
+inline void populate_pages(void* memory, std::size_t bytes) {
+  constexpr int populate_write = 23;  // older C libraries have no name for it
+  advise_pages(memory, bytes, populate_write);
+}
+
+template <class T>
+void reserve_large(std::vector<T>& values, index_t count) {
+  values.reserve(count);
+  prefer_huge_pages(values.data(), count * sizeof(T));
+}
+
+template <class T>
+void resize_large(std::vector<T>& values, index_t count) {
+  reserve_large(values, count);
+  values.resize(count);
 }
 
 template <class T>

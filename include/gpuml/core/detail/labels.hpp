@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gpuml/core/array_view.hpp>
+#include <gpuml/core/detail/host_array.hpp>
 #include <gpuml/core/detail/memory.hpp>
 
 #include <vector>
@@ -17,9 +18,14 @@ std::vector<double> host_doubles(const Executor& executor, const label_view& val
       !values.device_only || requires { executor.stream(); }, name,
       " is in device memory, which the CPU executor cannot read");
   const auto read = [&]<class T>(T /*type*/) {
-    std::vector<T> host(rows);
+    std::vector<T> host;
+    resize_large(host, rows);
     state_of(executor).copy(host.data(), values.data, rows * sizeof(T));
-    return std::vector<double>(host.begin(), host.end());
+    if constexpr (std::is_same_v<T, double>) {
+      return host;
+    } else {
+      return std::vector<double>(host.begin(), host.end());
+    }
   };
   if (values.type == element_type::i32) return read(int{});
   if (values.type == element_type::i64) return read(index_t{});

@@ -45,9 +45,11 @@ class row_elements {
     return type() == element_type::u32 ? static_cast<const std::uint32_t*>(values_) : nullptr;
   }
 
-  [[nodiscard]] GPUML_INLINE const float* adjacent_floats() const {
-    return type() == element_type::f32 && (adjacent || stride_ == 1) ? static_cast<const float*>(values_)
-                                                                     : nullptr;
+  /// The elements, if they are of this type and have no gaps.
+  template <class T>
+  [[nodiscard]] GPUML_INLINE const T* adjacent_as() const {
+    return type() == element_type_of<T> && (adjacent || stride_ == 1) ? static_cast<const T*>(values_)
+                                                                      : nullptr;
   }
 
  private:
@@ -71,7 +73,10 @@ class row_elements<Layout, true> {
 
   GPUML_INLINE double operator[](index_t i) const { return static_cast<double>(rows_(row_, i)); }
   [[nodiscard]] GPUML_INLINE static const std::uint32_t* words() { return nullptr; }
-  [[nodiscard]] GPUML_INLINE static const float* adjacent_floats() { return nullptr; }
+  template <class T>
+  [[nodiscard]] GPUML_INLINE static const T* adjacent_as() {
+    return nullptr;
+  }
 
  private:
   Layout rows_;
@@ -105,7 +110,7 @@ class basic_row_reader {
 
   /// The values of a row of the commonest kind, else null.
   [[nodiscard]] GPUML_INLINE const float* adjacent_floats() const {
-    return sparse() ? nullptr : values_.adjacent_floats();
+    return sparse() ? nullptr : values_.template adjacent_as<float>();
   }
 
   [[nodiscard]] GPUML_INLINE index_t column(index_t entry) const {
@@ -135,6 +140,32 @@ class basic_row_reader {
     return entry < size_ && column(entry) == wanted ? value(entry) : 0;
   }
 
+  /// Calls `body(column, value, chain)` for every `step`-th entry from `first`, with a tight loop for the
+  /// usual types. `chain` is a constant below 4, with which the body can keep several sums going.
+  template <class Body>
+  GPUML_INLINE void for_each(int first, int step, const Body& body) const {
+    if (!sparse() || (wide_ == 0 && shift_ == 0)) {
+      if (const float* floats = values_.template adjacent_as<float>()) return walk(floats, first, step, body);
+      if (const double* doubles = values_.template adjacent_as<double>())
+        return walk(doubles, first, step, body);
+    }
+    GPUML_ROLLED
+    for (int entry = first; entry < size_; entry += step) body(column(entry), value(entry), 0);
+  }
+
+  /// Has a CPU start to fetch the row, where it follows no pattern that the hardware could see.
+  GPUML_INLINE void prefetch() const {
+#ifndef __CUDA_ARCH__
+    const auto fetch = [&] GPUML_INLINE_LAMBDA(const auto* array) {
+      for (int i = 0; array != nullptr && i < lesser(size_, 256) + 8; i += 64 / sizeof(*array))
+        __builtin_prefetch(array + i);
+    };
+    fetch(values_.template adjacent_as<float>());
+    fetch(values_.template adjacent_as<double>());
+    fetch(indices_);
+#endif
+  }
+
   /// Checks every `step`-th entry from `first`.
   [[nodiscard]] GPUML_INLINE row_status inspect(int first = 0, int step = 1) const {
     bool bad_index = bad_offsets_;
@@ -151,6 +182,38 @@ class basic_row_reader {
   }
 
  private:
+  template <class T, class Body>
+  GPUML_INLINE void walk(const T* values, int first, int step, const Body& body) const {
+    const auto with = [&] GPUML_INLINE_LAMBDA(const auto& column_of) {
+#ifdef __CUDA_ARCH__
+      // All of a lane's loads are in flight at once.
+      constexpr int batch = 32 / sizeof(T);
+#pragma unroll 1
+      for (int entry = first; entry < size_; entry += batch * step) {
+        int columns[batch];
+        T loaded[batch];
+#pragma unroll
+        for (int i = 0; i < batch; ++i) {
+          columns[i] = static_cast<int>(column_of(lesser(entry + i * step, size_ - 1)));
+          loaded[i] = values[lesser(entry + i * step, size_ - 1)];
+        }
+#pragma unroll
+        for (int i = 0; i < batch; ++i) {
+          if (entry + i * step < size_) body(columns[i], loaded[i], 0);
+        }
+      }
+#else
+      index_t entry = first;
+      for (; entry + 3 * step < size_; entry += 4 * step) {
+        for (int i = 0; i < 4; ++i) body(column_of(entry + i * step), values[entry + i * step], i);
+      }
+      for (; entry < size_; entry += step) body(column_of(entry), values[entry], 0);
+#endif
+    };
+    if (!sparse()) return with([] GPUML_INLINE_LAMBDA(index_t entry) { return entry; });
+    with([&] GPUML_INLINE_LAMBDA(index_t entry) { return index_t{word(entry)}; });
+  }
+
   /// Returns the place of the row's first value.
   GPUML_INLINE index_t locate(const matrix_view& matrix, index_t row) {
     if (!sparse()) return row * matrix.row_stride;

@@ -3,6 +3,7 @@
 
 #include <gpuml/core/detail/cpu_launcher.hpp>
 #include <gpuml/core/detail/gather.hpp>
+#include <gpuml/core/detail/host_array.hpp>
 
 namespace gpuml::detail {
 
@@ -33,11 +34,82 @@ struct copy_row {
   }
 };
 
+/// Writes entry `first + i` of the CSR rows `ids`, laid end to end, as entry i.
+template <class Layout>
+struct copy_entry {
+  typed_matrix<Layout> matrix;
+  const int* ids;
+  const index_t* offsets;
+  index_t rows;
+  index_t first;
+  std::int32_t* indices;
+  void* values;
+
+  GPUML_INLINE void operator()(index_t i) const {
+    const index_t place = first_not_below(offsets, 0, rows, first + i + 1) - 1;
+    const auto row = matrix.row(ids[place]);
+    const index_t entry = first + i - offsets[place];
+    indices[i] = static_cast<std::int32_t>(row.column(entry));
+    if (matrix.type == element_type::f64) static_cast<double*>(values)[i] = row.value(entry);
+    if (matrix.type != element_type::f64)
+      static_cast<float*>(values)[i] = static_cast<float>(row.value(entry));
+  }
+};
+
+/// Has several threads take the page faults, which cost more than the zeros.
+template <class T>
+void resize_with(thread_pool& threads, std::vector<T>& values, index_t count) {
+  reserve_large(values, count);
+  constexpr index_t piece = 2_MiB / sizeof(T);
+  threads.run(values.empty() ? count / piece : 0,
+              [&](index_t i) { populate_pages(values.data() + i * piece, 2_MiB); });
+  values.resize(count);
+}
+
+/// A dense matrix's elements, which another thread sizes ahead of need.
+class spare_elements {
+ public:
+  spare_elements(element_type type, index_t count)
+      : thread_([this, type, count] {
+          try {
+            type == element_type::f64 ? resize_large(doubles_, count) : resize_large(floats_, count);
+          } catch (const std::bad_alloc&) {
+            return;  // the taker will try again, and can throw
+          }
+        }) {}
+
+  spare_elements(const spare_elements&) = delete;
+  spare_elements& operator=(const spare_elements&) = delete;
+  ~spare_elements() { wait(); }
+
+  /// Leaves `values` empty unless there are enough.
+  template <class T>
+  void give(std::vector<T>& values, index_t count) {
+    wait();
+    if constexpr (std::is_floating_point_v<T>) {
+      std::vector<T>& own = std::get<std::vector<T>&>(std::tie(floats_, doubles_));
+      if (std::ssize(own) >= count) values.swap(own);
+    }
+  }
+
+ private:
+  void wait() {
+    if (thread_.joinable()) thread_.join();
+  }
+
+  std::vector<float> floats_;
+  std::vector<double> doubles_;
+  std::thread thread_;
+};
+
 /// A dense or bit-packed matrix of `rows` rows like those of `shape`. `fill` writes them with `copy_row`.
 template <class Fill>
-any_matrix filled_like(const matrix_view& shape, index_t rows, const Fill& fill) {
+any_matrix filled_like(thread_pool& threads, const matrix_view& shape, index_t rows, const Fill& fill,
+                       spare_elements* spare = nullptr) {
   const auto elements = [&]<class T>(T /*type*/) {
-    std::vector<T> values(rows * row_length(shape));
+    std::vector<T> values;
+    if (spare != nullptr) spare->give(values, rows * row_length(shape));
+    resize_with(threads, values, rows * row_length(shape));
     fill(static_cast<void*>(values.data()));
     return values;
   };
@@ -46,17 +118,25 @@ any_matrix filled_like(const matrix_view& shape, index_t rows, const Fill& fill)
   return dense_matrix<float>{rows, shape.columns, elements(float{})};
 }
 
+/// For the CSR rows `ids`, with only its offsets filled in. Those of `host` must be on the host.
 template <class T>
-csr_matrix<T> take_sparse_rows(const cpu_launcher& launcher, const matrix_view& host,
-                               const std::vector<int>& ids) {
+csr_matrix<T> sized_for(thread_pool& threads, const matrix_view& host, const std::vector<int>& ids) {
   const index_t count = std::ssize(ids);
   csr_matrix<T> taken{.rows = count,
                       .columns = host.columns,
                       .offsets = std::vector<index_t>(count + 1),
                       .first_index = host.first_index};
   gather_offsets(host, ids.data(), count, taken.offsets.data());
-  taken.indices.resize(taken.offsets.back());
-  taken.values.resize(taken.offsets.back());
+  resize_with(threads, taken.indices, taken.offsets.back());
+  resize_with(threads, taken.values, taken.offsets.back());
+  return taken;
+}
+
+template <class T>
+csr_matrix<T> take_sparse_rows(const cpu_launcher& launcher, const matrix_view& host,
+                               const std::vector<int>& ids) {
+  const index_t count = std::ssize(ids);
+  csr_matrix<T> taken = sized_for<T>(launcher.threads(), host, ids);
   const auto copy = [host, ids = ids.data(), offsets = taken.offsets.data(), indices = taken.indices.data(),
                      values = taken.values.data()] GPUML_INLINE_LAMBDA(index_t i) {
     const row_reader row{host, ids[i]};
@@ -78,7 +158,7 @@ any_matrix take_rows(thread_pool& threads, const matrix_view& host, const std::v
       return take_sparse_rows<double>(launcher, host, ids);
     if (host.layout == layout::csr) return take_sparse_rows<float>(launcher, host, ids);
   }
-  return filled_like(host, std::ssize(ids), [&](void* values) {
+  return filled_like(threads, host, std::ssize(ids), [&](void* values) {
     launcher.for_each_lane_group(std::ssize(ids), row_length(host),
                                  copy_row<Layout>{host, ids.data(), values});
   });

@@ -53,8 +53,12 @@ inline constexpr index_t least_piece_bytes = 32_KiB;
 inline constexpr int gpu_set_size = 1024;
 inline constexpr int cpu_set_size = 128;
 inline constexpr int least_set_size = 32;
-/// The threads that solve a set (train/a9a-hard).
+/// The threads that search a set (train/a9a-hard).
 inline constexpr int set_threads = 256;
+/// A set is solved until its gap is this share of the problem's, since the variables outside it would undo
+/// more (train/a9a-hard). Problems side by side wait for the slowest, so its steps are capped too.
+inline constexpr double set_gap_share = 0.17;
+inline constexpr int set_steps = 768;
 /// The working set is picked from the best variable of each of this many buckets for each of its places.
 inline constexpr int buckets_per_place = 4;
 /// Rounds after the end cost a few empty launches, and each look at the status costs a pause (train/a9a).
@@ -65,9 +69,53 @@ inline constexpr int problems_per_stream = 16;
 inline constexpr int most_streams = 8;
 inline constexpr index_t gpu_batch_problems = 4096;
 inline constexpr index_t batch_bytes = 2_GiB;
-/// The largest table of sparse rows' sums (train/20ng).
-inline constexpr index_t gpu_table_bytes = 4_GiB;
-inline constexpr index_t cpu_table_bytes = 1_GiB;
+/// Problems wait for another method until there are this many.
+inline constexpr index_t waiting_problems = 512;
+/// A grid follows C on this many folds at once, if they are so many problems or have so many rows in all
+/// (train/a9a-grid).
+inline constexpr index_t chained_folds = 10;
+inline constexpr index_t gpu_busy_problems = 256;
+inline constexpr index_t gpu_busy_rows = 4'000'000;
+/// Cross-validation with probabilities keeps about this many decision values of a fold at a time.
+inline constexpr index_t held_out_values = 1 << 20;
+/// The kernel values, times their cost, between two reports of progress: on a GPU, and for each CPU thread.
+inline constexpr index_t gpu_work_per_look = index_t{1} << 37;
+inline constexpr index_t cpu_work_per_look = index_t{1} << 28;
+
+/// The relative error of the kernel values that updates use (train/cover).
+inline constexpr double quick_error = 5e-5;
+/// While C times the largest kernel value is below this, rounding values to float as LIBSVM does moves the
+/// objective by under 1e-5 of itself.
+inline constexpr double exact_bound_limit = 200;
+/// A problem of so many variables starts from the solution for one in so many (train/waves).
+inline constexpr int sampled_variables = 200'000;
+inline constexpr int sample_stride = 16;
+/// Momentum starts when each support vector has changed this often (train/a9a-hard), and grows to a limit.
+/// Steps then overshoot by a share of it (train/hard).
+inline constexpr int slow_changes = 12;
+inline constexpr double most_momentum = 0.8;
+inline constexpr double overshoot = 0.7;
+/// Momentum is halved whenever this many epochs have not halved the gap (train/hard).
+inline constexpr int patient_epochs = 24;
+
+/// A sparse column is in the dense head if this share of a sample's rows has it (train/documents).
+inline constexpr index_t head_sample_rows = 1024;
+inline constexpr double tensor_head_share = 0.025;
+inline constexpr double plain_head_share = 0.25;
+inline constexpr index_t most_head_columns = 1024;
+/// The largest cache of sparse rows' dot products (train/documents-20).
+inline constexpr index_t gpu_cache_bytes = 24_GiB;
+inline constexpr index_t cpu_cache_bytes = 1_GiB;
+
+/// Newton's system is factorised for up to this many features, and otherwise solved by conjugate gradients.
+inline constexpr index_t factorised_features = 256;
+/// Linear problems up to these sizes first get so many SMO steps a variable (sweep/train).
+inline constexpr int narrow_smo_variables = 1024;
+inline constexpr int wide_smo_variables = 8192;
+inline constexpr index_t brief_steps = 8;
+/// Up to this size, SMO takes Newton's solution on to LIBSVM's where the two differ.
+inline constexpr int libsvm_variables = 4096;
+
 /// The largest cache of Q rows that is not asked for.
 inline constexpr index_t q_cache_bytes = 4_GiB;
 

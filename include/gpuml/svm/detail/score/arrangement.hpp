@@ -59,8 +59,8 @@ inline dense_matrix<double> padded_dense(const cpu_launcher& host, const row_sou
 
 inline row_statistics statistics_of_vectors(const cpu_launcher& host, const matrix_view& vectors) {
   row_statistics totals;
-  host.for_each_lane_group(vectors.rows, 64,
-                           gather_statistics<policy::any_layout>{row_source{vectors}, &totals});
+  const gather_statistics<policy::any_layout> pass{row_source{vectors}, vectors.rows, &totals};
+  host.for_each_lane_group(pass.items(), 64 * pass.run, pass);
   try {
     first_fault::throw_if_set(totals.fault);
   } catch (const row_error& fault) {

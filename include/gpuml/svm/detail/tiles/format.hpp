@@ -21,12 +21,11 @@ enum class value_form : std::uint8_t {
   /// Rounded to float, as LIBSVM keeps them while training. On an ill-conditioned problem that rounding moves
   /// the optimum, so its answer can be had only by rounding alike.
   libsvm,
-  raw_sums,  ///< The kernel's function is not applied.
 };
 
 template <class Kernel, class T>
 GPUML_INLINE void finish_values(const Kernel& kernel, value_form form, T* sums, int count) {
-  if (form != value_form::raw_sums) apply_kernel(kernel, sums, count);
+  apply_kernel(kernel, sums, count);
   if (std::is_same_v<T, double> && form == value_form::libsvm) {
     GPUML_UNROLL
     for (int i = 0; i < count; ++i) sums[i] = static_cast<float>(sums[i]);

@@ -107,6 +107,15 @@ class typed_rows {
 
   GPUML_INLINE feature_row<Layout> operator[](index_t row) const { return rows_.read<Layout>(row, from_); }
 
+  /// Has a CPU start to fetch where a CSR row begins.
+  GPUML_INLINE void prefetch_place([[maybe_unused]] index_t row) const {
+#ifndef __CUDA_ARCH__
+    const matrix_view& matrix = rows_.matrix;
+    if (matrix.layout == layout::csr)
+      __builtin_prefetch(static_cast<const char*>(matrix.offsets) + row * size_of(matrix.offset_type));
+#endif
+  }
+
  private:
   row_source rows_;
   typename basic_row_reader<Layout>::source from_;

@@ -13,34 +13,66 @@
 
 namespace gpuml::svm::detail {
 
+/// Raises a maximum of doubles that starts as zero bytes, by keys that order as the doubles do.
+class running_maximum {
+ public:
+  GPUML_INLINE void raise(double value) {
+    const auto bits = bit_cast<counter>(value);
+    atomic_max(&key_, bits >= sign ? ~bits : bits | sign);
+  }
+
+  [[nodiscard]] double get() const { return bit_cast<double>(key_ >= sign ? key_ ^ sign : ~key_); }
+
+ private:
+  static constexpr counter sign = counter{1} << 63U;
+  counter key_ = 0;
+};
+
 struct row_statistics {
   counter nonzeros = 0;
   counter has_fractions = 0;  ///< Some value is neither 0 nor 1.
   counter fault = 0;
+  running_maximum squared_norm{};
 };
 
+/// An item is a run of unscaled rows, so that few meet at the totals.
 template <class Layout>
 struct gather_statistics {
   typed_rows<Layout> source;
+  index_t rows;
   row_statistics* totals;
+  index_t run = 1 + lesser<index_t>(rows / 32768, 63);
+
+  [[nodiscard]] index_t items() const { return ceil_div(rows, run); }
 
   template <class Lanes>
-  GPUML_INLINE void operator()(index_t row, const Lanes& lanes) const {
-    const auto features = source[row];
-    int nonzeros = 0;
+  GPUML_INLINE void operator()(index_t item, const Lanes& lanes) const {
+    index_t nonzeros = 0;
     int fractions = 0;
-    for (index_t entry = lanes.lane; entry < features.size(); entry += lanes.size) {
-      const double value = features.value(entry);
-      nonzeros += value != 0 ? 1 : 0;
-      fractions |= value != 0 && value != 1 ? 1 : 0;
+    double longest = 0;
+    GPUML_ROLLED
+    for (index_t row = item * run; row < lesser(rows, (item + 1) * run); ++row) {
+      const auto features = source[row];
+      double norm = 0;
+      features.raw().for_each(lanes.lane, lanes.size,
+                              [&] GPUML_INLINE_LAMBDA(index_t /*column*/, double value, int /*chain*/) {
+                                norm += value * value;
+                                nonzeros += value != 0 ? 1 : 0;
+                                fractions |= value != 0 && value != 1 ? 1 : 0;
+                              });
+      norm = lanes.sum(norm);
+      longest = greater(longest, norm);
+      // A dense row shows any fault in its norm.
+      const row_status status =
+          features.raw().sparse() || !is_finite(norm) ? inspect_row(features, lanes) : row_status::ok;
+      if (status != row_status::ok && lanes.lane == 0) first_fault::record(&totals->fault, row, status);
     }
     nonzeros = lanes.sum(nonzeros);
     fractions = lanes.max(fractions);
-    const row_status status = inspect_row(features, lanes);
     if (lanes.lane != 0) return;
     atomic_add(&totals->nonzeros, nonzeros);
     atomic_max(&totals->has_fractions, fractions);
-    if (status != row_status::ok) first_fault::record(&totals->fault, row, status);
+    totals->squared_norm.raise(longest);
   }
 };
 
@@ -76,21 +108,6 @@ struct find_centre {
     sum = lanes.sum(sum);
     if (lanes.lane == 0) centre[column] = sum / static_cast<double>(count);
   }
-};
-
-/// Raises a maximum of doubles that starts as zero bytes, by keys that order as the doubles do.
-class running_maximum {
- public:
-  GPUML_INLINE void raise(double value) {
-    const auto bits = bit_cast<counter>(value);
-    atomic_max(&key_, bits >= sign ? ~bits : bits | sign);
-  }
-
-  [[nodiscard]] double get() const { return bit_cast<double>(key_ >= sign ? key_ ^ sign : ~key_); }
-
- private:
-  static constexpr counter sign = counter{1} << 63U;
-  counter key_ = 0;
 };
 
 struct spread {

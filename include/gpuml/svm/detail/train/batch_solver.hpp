@@ -1,6 +1,8 @@
-// Solves a batch of problems side by side. This is the driver that both executors run.
+// Solves a batch of problems side by side, by SMO. This is the driver that both executors run.
 #pragma once
 
+#include <gpuml/svm/detail/train/batch_memory.hpp>
+#include <gpuml/svm/detail/train/candidates.hpp>
 #include <gpuml/svm/detail/train/folds.hpp>
 #include <gpuml/svm/detail/train/kernel_source.hpp>
 #include <gpuml/svm/detail/train/planner.hpp>
@@ -12,45 +14,35 @@ namespace gpuml::svm::detail {
 
 inline constexpr int max_update_splits = max_set_size / weight_granule;
 
-/// A batch's arrays lie in three regions, so that each direction takes one copy.
-struct solver_memory {
-  arena inputs;   ///< Uploaded.
-  arena results;  ///< Uploaded and downloaded.
-  arena working;
-
-  [[nodiscard]] index_t bytes() const { return inputs.used() + results.used() + working.used(); }
-
-  solver_arrays take(const solver_settings& settings, int splits, bool doubles) {
-    const index_t variables = settings.variables;
-    const index_t listed = greater(settings.variables, settings.predicted);
-    const index_t changes = round_up(variables, weight_granule);
-    const index_t set = settings.set_capacity;
-    return {.rows = inputs.take<int>(variables + settings.predicted),
-            .bounds = inputs.take<double>(variables),
-            .a = results.take<double>(variables),
-            .f = results.take<double>(variables + settings.predicted),
-            .saved_a = working.take<double>(variables),
-            .saved_f = inputs.take<double>(variables),
-            .in_set = working.take<std::uint8_t>(variables),
-            .active = working.take<int>(listed),
-            .active_rows = working.take<int>(listed),
-            .changed_rows = working.take<int>(changes),
-            .changes = working.take<double>(changes),
-            .float_changes = working.take<float>(changes),
-            .set = working.take<int>(set),
-            .previous_set = working.take<int>(set),
-            .set_rows = working.take<int>(set),
-            .violators = working.take<violator>(index_t{2} * settings.groups * buckets_per_place * set),
-            .kernel_block = working.take<float>(set * set * (doubles ? 2 : 1)),
-            .sums = working.take<double>(listed * splits)};
-  }
-};
-
-/// The share of a problem's work that is done, judged by how far its gap has fallen.
-inline double share_done(const solver_status& status, double tolerance) {
-  if (status.phase == phase::finished) return status.outcome == outcome::imprecise ? 0 : 1;
-  if (status.gap <= 0 || status.first_gap <= tolerance) return 0;
-  return lesser(0.99, std::log(status.first_gap / status.gap) / std::log(status.first_gap / tolerance));
+inline solver_arrays take_arrays(batch_regions& memory, const solver_settings& settings, int splits,
+                                 bool doubles) {
+  auto& [inputs, results, working] = memory;
+  const index_t variables = settings.variables;
+  const index_t listed = greater(settings.variables, settings.predicted);
+  const index_t changes = round_up(variables, weight_granule);
+  const index_t set = settings.set_capacity;
+  int* rows = inputs.take<int>(variables + settings.predicted);
+  return {.rows = settings.may_be_renumbered ? inputs.take<int>(variables + settings.predicted) : rows,
+          .exact_rows = rows,
+          .bounds = inputs.take<double>(variables),
+          .targets = inputs.take<double>(variables),
+          .a = results.take<double>(variables),
+          .f = results.take<double>(variables + settings.predicted),
+          .saved_a = working.take<double>(variables),
+          .saved_f = working.take<double>(variables),
+          .earlier_a = working.take<double>(variables),
+          .in_set = working.take<std::uint8_t>(variables),
+          .active = working.take<int>(listed),
+          .active_rows = working.take<int>(listed),
+          .changed_rows = working.take<int>(changes),
+          .changes = working.take<double>(changes),
+          .float_changes = working.take<float>(changes),
+          .set = working.take<int>(set),
+          .previous_set = working.take<int>(set),
+          .set_rows = working.take<int>(set),
+          .violators = working.take<violator>(index_t{2} * settings.groups * buckets_per_place * set),
+          .kernel_block = working.take<float>(set * set * (doubles ? 2 : 1)),
+          .sums = working.take<double>(listed * splits)};
 }
 
 inline namespace GPUML_ABI {
@@ -58,40 +50,38 @@ inline namespace GPUML_ABI {
 template <class Executor>
 class batch_solver {
   using launcher_type = launcher_t<Executor>;
+  using source_type = kernel_source<Executor>;
 
  public:
   /// What one problem adds to a batch.
   static index_t bytes_for(const launcher_type& launcher, const solver_settings& settings, bool doubles) {
-    solver_memory sizes;
-    sizes.take(settings, splits_of(launcher, settings), doubles);
+    batch_regions sizes;
+    take_arrays(sizes, settings, splits_of(launcher, settings), doubles);
     return sizes.bytes() + 8 * allocation_alignment;
   }
 
-  batch_solver(const Executor& executor, kernel_source<Executor>& source, std::vector<dual_problem>& problems,
-               const std::vector<solver_settings>& settings, bool doubles)
+  /// `exact_source` is called only if a problem needs a refresh.
+  batch_solver(const Executor& executor, source_type& source, std::function<source_type&()> exact_source,
+               std::vector<dual_problem>& problems, const std::vector<solver_settings>& settings,
+               bool doubles)
       : executor_(executor),
         launcher_(executor),
         source_(source),
+        exact_source_(std::move(exact_source)),
         problems_(problems),
         settings_(settings),
         status_(problems.size()),
-        doubles_(doubles) {
-    solver_memory sizes;
-    lay_out(sizes);
-
-    memory_ = {executor, sizes.bytes()};
-    std::byte* results = memory_.data() + sizes.inputs.used();
-    solver_memory places{arena{memory_.data()}, arena{results}, arena{results + sizes.results.used()}};
-    lay_out(places);
-    upload(source.focus(problems[0].rows));
+        doubles_(doubles),
+        memory_(executor, [&](batch_regions& regions) { lay_out(regions); }) {
+    upload(source.focus(problems));
   }
 
-  /// Calls `report(problems done)` now and then. Leaves each problem's solution in it, and returns its
-  /// status.
-  std::vector<solver_status> run(const std::function<void(double)>& report) {
+  /// Calls `report(problems done)` now and then. Leaves each problem's solution and outcome in it.
+  void run(const std::function<void(double)>& report) {
     const auto count = static_cast<int>(problems_.size());
-    const int stream_count =
-        launcher_type::is_gpu ? lesser(1 + count / tuning::problems_per_stream, tuning::most_streams) : 1;
+    const int stream_count = launcher_type::is_gpu && source_.serves_many_streams()
+                                 ? lesser(1 + count / tuning::problems_per_stream, tuning::most_streams)
+                                 : 1;
     std::list<problem_stream> streams;
     std::list<launcher_type> sides;
     for (int i = 0; i < stream_count; ++i) {
@@ -101,21 +91,20 @@ class batch_solver {
       added.last = count * (i + 1) / stream_count;
       added.batch.live += added.first;
       for (int id = added.first; id < added.last; ++id) added.live.push_back(id);
-      queue_rounds(added);
+      queue_rounds(added, stream_count);
     }
     while (!streams.empty()) {
       streams.remove_if([&](problem_stream& each) {
         if (streams.size() > 1 && !each.launcher->is_idle()) return false;
         look_at(each);
-        if (!each.live.empty()) queue_rounds(each);
+        if (!each.live.empty()) queue_rounds(each, stream_count);
         double done = 0;
-        for (const solver_status& status : status_) done += share_done(status, settings_[0].tolerance);
+        for (const solver_status& status : status_) done += share_done(status);
         report(done);
         return each.live.empty();
       });
     }
     download();
-    return status_;
   }
 
  private:
@@ -134,7 +123,12 @@ class batch_solver {
     return splits_for(launcher, greater(settings.variables, settings.predicted), settings.set_capacity);
   }
 
-  void lay_out(solver_memory& memory) {
+  [[nodiscard]] double share_done(const solver_status& status) const {
+    if (status.phase == phase::finished) return status.outcome == outcome::imprecise ? 0 : 1;
+    return share_closed(status.first_gap, status.gap, settings_[0].tolerance);
+  }
+
+  void lay_out(batch_regions& memory) {
     const index_t count = std::ssize(problems_);
     batch_ = {.settings = memory.inputs.take<solver_settings>(count),
               .arrays = memory.inputs.take<solver_arrays>(count),
@@ -146,14 +140,7 @@ class batch_solver {
               .doubles = doubles_};
     arrays_.clear();
     for (const solver_settings& settings : settings_)
-      arrays_.push_back(memory.take(settings, splits_of(launcher_, settings), doubles_));
-  }
-
-  template <class T>
-  placed_array placed(const std::vector<T>& host, const T* resident) const {
-    return {const_cast<T*>(host.data()),
-            static_cast<std::size_t>(reinterpret_cast<const std::byte*>(resident) - memory_.data()),
-            host.size() * sizeof(T)};
+      arrays_.push_back(take_arrays(memory, settings, splits_of(launcher_, settings), doubles_));
   }
 
   void upload(bool renumbered) {
@@ -162,30 +149,31 @@ class batch_solver {
     for (std::size_t i = 0; i < problems_.size(); ++i) {
       kernels.push_back(problems_[i].kernel);
       status_[i].steps = problems_[i].steps;
+      if (!renumbered) arrays_[i].rows = arrays_[i].exact_rows;
     }
-    std::vector<placed_array> arrays{placed(settings_, batch_.settings), placed(arrays_, batch_.arrays),
-                                     placed(status_, batch_.status), placed(kernels, batch_.kernels)};
+    memory_.pair(settings_, batch_.settings);
+    memory_.pair(arrays_, batch_.arrays);
+    memory_.pair(status_, batch_.status);
+    memory_.pair(kernels, batch_.kernels);
     for (std::size_t i = 0; i < problems_.size(); ++i) {
-      const dual_problem& problem = problems_[i];
-      arrays.insert(arrays.end(),
-                    {placed(renumbered ? own_numbers : problem.rows, arrays_[i].rows),
-                     placed(problem.bounds, arrays_[i].bounds), placed(problem.targets, arrays_[i].saved_f)});
+      memory_.pair(problems_[i].rows, arrays_[i].exact_rows);
+      if (renumbered) memory_.pair(own_numbers, arrays_[i].rows);
+      memory_.pair(problems_[i].bounds, arrays_[i].bounds);
+      memory_.pair(problems_[i].targets, arrays_[i].targets);
     }
-    for (std::size_t i = 0; i < problems_.size(); ++i) arrays.push_back(placed(problems_[i].a, arrays_[i].a));
-    pipeline<Executor>{executor_}.transfer(arrays, memory_.data(), direction::upload);
+    for (std::size_t i = 0; i < problems_.size(); ++i) memory_.pair(problems_[i].a, arrays_[i].a);
+    memory_.transfer(direction::upload);
   }
 
   void download() {
-    state_of(executor_).threads().run(std::ssize(problems_),
-                                      [&](index_t i) { problems_[i].f.resize(problems_[i].rows.size()); });
-    std::vector<placed_array> arrays;
     for (std::size_t i = 0; i < problems_.size(); ++i) {
       dual_problem& problem = problems_[i];
-      arrays.insert(arrays.end(), {placed(problem.a, arrays_[i].a), placed(problem.f, arrays_[i].f)});
+      memory_.pair(problem.a, arrays_[i].a);
+      memory_.pair(problem.f, arrays_[i].f);
       problem.steps = status_[i].steps;
-      problem.converged = status_[i].outcome == outcome::converged;
+      problem.outcome = status_[i].outcome;
     }
-    pipeline<Executor>{executor_}.transfer(arrays, memory_.data(), direction::download);
+    memory_.transfer(direction::download);
   }
 
   /// Sizes the launches for the problems that are left.
@@ -207,23 +195,59 @@ class batch_solver {
     batch.splits = lesser(batch.splits, splits_for(launcher_, rows, batch.max_set));
   }
 
-  void queue_rounds(problem_stream& part) {
+  /// How many changes to each problem take short enough for the host to report progress in time.
+  [[nodiscard]] index_t affordable_changes(const source_type& source, index_t rows) const {
+    const index_t work = launcher_type::is_gpu ? tuning::gpu_work_per_look
+                                               : tuning::cpu_work_per_look * launcher_.concurrent_blocks();
+    return work / source.value_cost() / rows;
+  }
+
+  [[nodiscard]] static int longest_update(const source_type& source, const solver_batch& batch,
+                                          index_t changes) {
+    const index_t most =
+        lesser(changes, source.longest_update(batch.count)) / weight_granule * weight_granule;
+    return static_cast<int>(greater(lesser<index_t>(most, 1 << 30), round_up(batch.max_set, weight_granule)));
+  }
+
+  void queue_rounds(problem_stream& part, int stream_count) {
     narrow(part);
-    const launcher_type& launcher = *part.launcher;
-    const solver_batch& batch = part.batch;
-    const index_t buckets = index_t{buckets_per_place} * batch.max_set;
-    const int rounds = launcher_type::is_gpu && !source_.is_paged()
+    solver_batch batch = part.batch;
+    const index_t rows = index_t{stream_count} * batch.count * batch.max_rows;
+    const auto awaits = [&](int id) { return status_[id].awaits_exact_round(); };
+    if (std::ranges::any_of(part.live, awaits)) {
+      source_type& exact = exact_source_();
+      batch.exact = true;
+      batch.longest_update =
+          longest_update(exact, batch, affordable_changes(exact, rows) * batch.max_rows / most_active(part));
+      queue_round(*part.launcher, exact, batch);
+      batch.exact = false;
+    }
+    const index_t changes = affordable_changes(source_, rows);
+    const int wanted = launcher_type::is_gpu && !source_.is_paged()
                            ? lesser(tuning::first_rounds + part.looks, tuning::most_rounds)
                            : 2;
-    for (int round = 0; round < rounds; ++round) {
-      launcher.for_each_block(batch.count, plan_round{batch});
-      source_.fill_blocks(launcher, batch);
+    const index_t rounds = greater<index_t>(1, lesser<index_t>(wanted, changes / batch.max_set));
+    batch.longest_update = longest_update(source_, batch, changes / rounds);
+    for (int round = 0; round < rounds; ++round) queue_round(*part.launcher, source_, batch);
+  }
+
+  [[nodiscard]] int most_active(const problem_stream& part) const {
+    int most = 1;
+    for (const int id : part.live) most = greater(most, status_[id].active);
+    return most;
+  }
+
+  static void queue_round(const launcher_type& launcher, source_type& source, const solver_batch& batch) {
+    launcher.for_each_block(batch.count, plan_round{batch});
+    if (!batch.exact) {
+      source.fill_blocks(launcher, batch);
       solve_sets(launcher, batch);
-      source_.update(launcher, batch);
-      launcher.for_each_lane_group(batch.count * buckets,
-                                   ceil_div(batch.max_rows, buckets * (batch.count > 8 ? 4 : 1)),
-                                   select_candidates{batch});
     }
+    source.update(launcher, batch);
+    const index_t buckets = index_t{buckets_per_place} * batch.max_set;
+    launcher.for_each_lane_group(batch.count * buckets,
+                                 ceil_div(batch.max_rows, buckets * (batch.count > 8 ? 4 : 1)),
+                                 select_candidates{batch});
   }
 
   void look_at(problem_stream& part) {
@@ -235,15 +259,15 @@ class batch_solver {
 
   Executor executor_;
   launcher_type launcher_;
-  kernel_source<Executor>& source_;
+  source_type& source_;
+  std::function<source_type&()> exact_source_;
   std::vector<dual_problem>& problems_;
   const std::vector<solver_settings>& settings_;
   std::vector<solver_status> status_;
   std::vector<solver_arrays> arrays_;
   bool doubles_;
   solver_batch batch_{};
-
-  buffer<std::byte> memory_;
+  batch_memory<Executor> memory_;
 };
 
 }  // namespace GPUML_ABI

@@ -7,8 +7,10 @@
 // Moving weight from j to i helps while f[i] > f[j]; the largest such difference is the gap.
 #pragma once
 
+#include <gpuml/core/detail/host_array.hpp>
 #include <gpuml/core/math.hpp>
 
+#include <cmath>
 #include <functional>
 #include <vector>
 
@@ -20,7 +22,31 @@ GPUML_INLINE double upper_of(double bound) { return bit_cast<std::int64_t>(bound
 GPUML_INLINE double lower_of(double bound) { return bit_cast<std::int64_t>(bound) < 0 ? bound : 0; }
 GPUML_INLINE bool can_rise(double a, double bound) { return a < upper_of(bound); }
 GPUML_INLINE bool can_fall(double a, double bound) { return a > lower_of(bound); }
+/// One comparison, since few variables are free but which bound the others are at is a toss-up.
+GPUML_INLINE bool is_free(double a, double bound) { return lesser(math::abs(a), math::abs(bound - a)) > 0; }
+GPUML_INLINE double within(double a, double bound) {
+  return greater(lower_of(bound), lesser(a, upper_of(bound)));
+}
 GPUML_INLINE int group_of(double bound, int groups) { return groups == 2 && bound < 0 ? 1 : 0; }
+
+/// nu-SVC divides its solution by the margin, which magnifies what is left of the gap. So it needs this share
+/// of the tolerance, given the middle of each group's residuals.
+GPUML_INLINE double rescaled_share(const double (&middle)[2]) {
+  return greater(1. / 32, lesser((middle[1] - middle[0]) / 4, 1.));
+}
+
+/// The share of a problem's work that is done, judged by how far its gap has fallen.
+inline double share_closed(double first_gap, double gap, double tolerance) {
+  if (gap <= 0 || first_gap <= tolerance) return 0;
+  return lesser(0.99, std::log(first_gap / gap) / std::log(first_gap / tolerance));
+}
+
+enum class outcome : std::uint8_t {
+  converged,
+  unconverged,  ///< Out of steps, or no step changes anything.
+  imprecise,    ///< It must go on in double.
+  overflow,
+};
 
 struct problem_shape {
   int variables = 0;
@@ -31,8 +57,12 @@ struct problem_shape {
 };
 
 struct dual_problem : problem_shape {
-  /// Fills in the four arrays below. It is called once, when the problem's batch starts, on any thread.
+  /// Sizes the five arrays below, and fills in four. `pose` calls it once, on any thread.
   std::function<void(dual_problem&)> write_out;
+  bool is_warm = false;  ///< It starts near a solution.
+  bool starts_at_zero = false;
+  index_t max_steps = 0;
+  double slack = 1;       ///< Multiplies the tolerance.
   std::vector<int> rows;  ///< Each variable's training row, then any rows that are only to be predicted.
   std::vector<double> bounds;
   std::vector<double> targets;
@@ -40,14 +70,11 @@ struct dual_problem : problem_shape {
 
   std::vector<double> f;  ///< At the end, for each of `rows`. A predicted row's target is 0.
   index_t steps = 0;
-  bool converged = false;
+  detail::outcome outcome = outcome::unconverged;
   std::function<void(dual_problem&)> on_solved;
 
-  void add(int row, double bound, double target) {
-    rows.push_back(row);
-    bounds.push_back(bound);
-    targets.push_back(target);
-    a.push_back(0);
+  void pose() {
+    if (const auto write = std::exchange(write_out, nullptr)) write(*this);
   }
 
   /// The sum of the magnitudes of the variables of one sign.
@@ -69,35 +96,6 @@ struct dual_problem : problem_shape {
       a[i] = sign * next;
     }
   }
-
-  [[nodiscard]] double objective() const {
-    double sum = 0;
-    for (int i = 0; i < variables; ++i) sum -= a[i] * (f[i] + targets[i]);
-    return sum / 2;
-  }
-
-  /// The residual that a group's free variables share, or the middle of the range that its bounds allow.
-  [[nodiscard]] double level(int group) const {
-    double highest = -infinity();
-    double lowest = infinity();
-    double sum = 0;
-    index_t free = 0;
-    for (int i = 0; i < variables; ++i) {
-      if (group_of(bounds[i], groups) != group) continue;
-      if (can_rise(a[i], bounds[i]) && can_fall(a[i], bounds[i])) {
-        sum += f[i];
-        ++free;
-      } else if (can_rise(a[i], bounds[i])) {
-        highest = greater(highest, f[i]);
-      } else {
-        lowest = lesser(lowest, f[i]);
-      }
-    }
-    if (free > 0) return sum / static_cast<double>(free);
-    return is_finite(highest) && is_finite(lowest) ? (highest + lowest) / 2
-           : is_finite(highest)                    ? highest
-                                                   : lowest;
-  }
 };
 
 /// Takes problems, and solves them side by side when it has enough. Each one's `on_solved` is called on any
@@ -105,6 +103,8 @@ struct dual_problem : problem_shape {
 class problem_sink {
  public:
   virtual void add(dual_problem problem) = 0;
+  /// Solves all that have been added.
+  virtual void flush() = 0;
 
  protected:
   ~problem_sink() = default;

@@ -2,9 +2,9 @@
 // Rows that are held out ride along with each problem, so that cross-validation needs no model or scorer.
 #pragma once
 
-#include <gpuml/svm/detail/score/decide.hpp>
 #include <gpuml/svm/detail/train/calibration.hpp>
-#include <gpuml/svm/detail/train/formulations.hpp>
+#include <gpuml/svm/detail/train/held_out.hpp>
+#include <gpuml/svm/detail/train/solution.hpp>
 
 #include <atomic>
 #include <memory>
@@ -30,81 +30,106 @@ struct fit_request {
   std::shared_ptr<const fit_rows> rows;
   bool probability = false;
   const training_report* warm_start = nullptr;
+  bool keeps_solution = true;
 };
 
 class fit : public std::enable_shared_from_this<fit> {
  public:
   static constexpr int probability_folds = 5;
 
-  fit(const row_targets& data, fit_request request)
-      : data_(data),
+  fit(thread_pool& threads, const row_targets& data, fit_request request)
+      : threads_(threads),
+        data_(data),
         request_(std::move(request)),
         form_(*request_.form),
         rows_(*request_.rows),
-        classes_(rows_.classes) {
-    const index_t count =
-        is_classifier(form_.type) ? index_t{classes_.count()} * (classes_.count() - 1) / 2 : 1;
-    problems_.resize(count);
+        classes_(rows_.classes),
+        held_out_(rows_.held_out, is_classifier(form_.type) ? classes_.count() : 2, request_.probability) {
+    const index_t count = held_out_.pairs();
+    if (request_.keeps_solution || held_out_.has_more_slices()) problems_.resize(count);
     scales_.resize(count);
-    decisions_.resize(count * rows_.held_out.size());
     if (request_.probability) unseen_decisions_.resize(count);
   }
 
   /// Adds the problems to the sink. `on_complete` is called when the last of them is solved.
-  void submit(problem_sink& sink, glibc_random& random, std::function<void(const fit&)> on_complete) {
+  void submit(problem_sink& sink, glibc_random& random, std::function<void(fit&)> on_complete) {
     on_complete_ = std::move(on_complete);
-    if (!is_classifier(form_.type)) submit_pair(sink, random, 0, rows_.training, no_rows_, earlier(0, 0));
-    for (int i = 0, pair = 0; i < classes_.count(); ++i) {
-      for (int j = i + 1; j < classes_.count(); ++j)
-        submit_pair(sink, random, pair++, classes_.rows[i], classes_.rows[j], earlier(i, j));
+    if (!is_classifier(form_.type)) submit_pair(sink, random, 0, 1, rows_.training, no_rows_);
+    // LIBSVM draws the pairs' folds in turn, which is not the order that they are solved in.
+    std::vector<glibc_random> draws;
+    for (int i = 0; request_.probability && i < classes_.count(); ++i) {
+      for (int j = i + 1; j < classes_.count(); ++j) {
+        draws.push_back(random);
+        random.skip(classes_.rows[i].size() + classes_.rows[j].size());
+      }
     }
+    for_each_pair(classes_.count(), [&](int i, int j) {
+      submit_pair(sink, draws.empty() ? random : draws[pair_index(classes_.count(), i, j)], i, j,
+                  classes_.rows[i], classes_.rows[j]);
+    });
+    count_down();
+  }
+
+  /// Once complete: whether held-out rows are left, for `submit_next_slice`, which completes it again.
+  [[nodiscard]] bool has_more_slices() const { return held_out_.has_more_slices(); }
+
+  void submit_next_slice(problem_sink& sink) {
+    held_out_.next_slice();
+    outstanding_ = 1;
+    for_each_pair(classes_.count(), [&](int i, int j) {
+      const index_t pair = pair_index(classes_.count(), i, j);
+      dual_problem problem;
+      problem.variables = static_cast<int>(problems_[pair].rows.size());
+      problem.predicted = static_cast<int>(held_out_.slice().size());
+      problem.write_out = [this, pair](dual_problem& blank) {
+        pose_solved(blank, problems_[pair], held_out_.slice());
+      };
+      add(sink, std::move(problem), [this, i, j, pair](const dual_problem& solved) {
+        held_out_.record(i, j, [&](int row) {
+          return -solved.f[solved.variables + row] / scales_[pair] - problems_[pair].rho;
+        });
+      });
+    });
     count_down();
   }
 
   [[nodiscard]] bool converged() const { return converged_; }
-  [[nodiscard]] const std::vector<int>& held_out() const { return rows_.held_out; }
+  [[nodiscard]] const std::vector<int>& held_out() const { return held_out_.slice(); }
 
-  /// The label or value for each held-out row.
+  /// The label or value for each of `held_out()`.
   [[nodiscard]] std::vector<double> predictions() const {
-    const std::vector<platt_parameters> platt = platt_models();
-    const decision_rule rule{form_.type, is_classifier(form_.type) ? classes_.count() : 2, nullptr,
-                             classes_.labels.data(), platt.data()};
-    std::vector<double> values(probability_scratch(rule));
-    std::vector<double> labels(rows_.held_out.size());
-    for (std::size_t row = 0; row < labels.size(); ++row) {
-      std::copy_n(decisions_.data() + row * problems_.size(), problems_.size(), values.data());
-      const row_values decisions{values.data(), 1};
-      labels[row] =
-          platt.empty() ? label_of(rule, values.data()) : rule.labels[most_probable(rule, decisions)];
-    }
-    return labels;
+    return held_out_.predictions({form_.type, held_out_.classes(), nullptr, classes_.labels.data(),
+                                  platt_.empty() ? nullptr : platt_.data()});
+  }
+
+  /// What a warm start needs. The fit no longer has it.
+  training_report take_solution() {
+    return {.converged = converged_, .labels = classes_.labels, .problems = std::move(problems_)};
   }
 
   /// Everything of the model but its kernel and support vectors, whose rows the report lists.
   template <class Kernel>
-  void assemble(basic_model<Kernel>& model, training_report& report) const {
-    report = {.converged = converged_, .labels = classes_.labels, .problems = problems_};
+  void assemble(basic_model<Kernel>& model, training_report& report) {
+    report = take_solution();
     model.type = form_.type;
     model.labels = classes_.labels;
-    std::vector<int> places(data_.y.size(), -1);
-    for (const problem_report& problem : problems_) {
+    for (const problem_report& problem : report.problems) {
       report.objective += problem.objective;
       report.iterations += problem.iterations;
       model.rho.push_back(problem.rho);
-      for (const int row : problem.rows) places[row] = 0;
     }
-    for (const std::vector<int>& rows :
-         is_classifier(form_.type) ? classes_.rows : std::vector(1, rows_.training)) {
-      const index_t before = std::ssize(report.support_vectors);
-      for (const int row : rows) {
-        if (places[row] < 0) continue;
-        places[row] = static_cast<int>(report.support_vectors.size());
-        report.support_vectors.push_back(row);
-      }
-      if (is_classifier(form_.type)) model.class_sizes.push_back(std::ssize(report.support_vectors) - before);
+    if (report.problems.size() == 1) {
+      const problem_report& only = report.problems[0];
+      report.support_vectors = only.rows;
+      model.coefficients = only.alphas;
+      for (double& coefficient : model.coefficients) coefficient /= scales_[0];
+      const index_t first = std::ranges::count_if(only.alphas, [](double alpha) { return alpha > 0; });
+      if (is_classifier(form_.type)) model.class_sizes = {first, std::ssize(only.rows) - first};
+    } else {
+      const std::vector<int> places = number_vectors(report, model.class_sizes);
+      model.coefficients = coefficients(report, model.class_count(), places);
     }
-    model.coefficients = coefficients(model.class_count(), places, std::ssize(report.support_vectors));
-    model.platt = platt_models();
+    model.platt = platt_;
     if (!request_.probability) return;
     if (form_.type == model_type::one_class) model.density_marks = density_marks(unseen_decisions_[0].values);
     if (is_regression(form_.type)) model.laplace_scale = laplace_scale(residuals());
@@ -129,46 +154,70 @@ class fit : public std::enable_shared_from_this<fit> {
             first < second ? 1. : -1.};
   }
 
-  /// The lists must live until the problem is solved, as this fit's own do.
-  void add(problem_sink& sink, const std::vector<int>& positive, const std::vector<int>& negative,
-           const std::vector<int>& predicted, const earlier_solution& start,
-           std::function<void(const dual_problem&, const decision_function&)> take) {
-    dual_problem problem;
-    static_cast<problem_shape&>(problem) = shape_of(form_.type, std::ssize(positive) + std::ssize(negative));
-    problem.predicted = static_cast<int>(predicted.size());
-    problem.write_out = [this, &positive, &negative, &predicted, start](dual_problem& blank) {
-      pose(blank, form_, data_, positive, negative, start);
-      blank.rows.insert(blank.rows.end(), predicted.begin(), predicted.end());
-    };
+  /// Lists the rows that any pair uses, class by class, and returns each one's place in that list.
+  std::vector<int> number_vectors(training_report& report, std::vector<index_t>& class_sizes) const {
+    std::vector<int> places(data_.y.size(), -1);
+    for (const problem_report& problem : report.problems) {
+      for (const int row : problem.rows) places[row] = 0;
+    }
+    for (const std::vector<int>& rows : classes_.rows) {
+      const index_t before = std::ssize(report.support_vectors);
+      for (const int row : rows) {
+        if (places[row] < 0) continue;
+        places[row] = static_cast<int>(report.support_vectors.size());
+        report.support_vectors.push_back(row);
+      }
+      class_sizes.push_back(std::ssize(report.support_vectors) - before);
+    }
+    return places;
+  }
+
+  void add(problem_sink& sink, dual_problem problem, std::function<void(const dual_problem&)> take) {
     problem.kernel = request_.kernel;
     problem.on_solved = [self = shared_from_this(), take = std::move(take)](const dual_problem& solved) {
-      if (!solved.converged) self->converged_ = false;
-      take(solved, {solved, self->form_.type});
+      if (solved.outcome != outcome::converged) self->converged_ = false;
+      take(solved);
       self->count_down();
     };
     ++outstanding_;
     sink.add(std::move(problem));
   }
 
-  void count_down() {
-    if (--outstanding_ == 0) on_complete_(*this);
+  /// The lists must live until the problem is solved, as this fit's own do.
+  [[nodiscard]] dual_problem problem_of(const problem_rows& rows, const earlier_solution& start) const {
+    dual_problem problem;
+    static_cast<problem_shape&>(problem) =
+        shape_of(form_.type, std::ssize(rows.positive) + std::ssize(rows.negative));
+    problem.predicted = static_cast<int>(rows.predicted.size());
+    problem.write_out = [this, rows, start](dual_problem& blank) {
+      pose(threads_, blank, form_, data_, rows, start);
+    };
+    return problem;
   }
 
-  void submit_pair(problem_sink& sink, glibc_random& random, int pair, const std::vector<int>& positive,
-                   const std::vector<int>& negative, const earlier_solution& start) {
-    if (request_.probability && form_.type != model_type::one_class)
-      submit_folds(sink, random, pair, positive, negative);
-    add(sink, positive, negative, rows_.held_out, start,
-        [this, pair](const dual_problem& solved, const decision_function& function) {
-          if (rows_.held_out.empty()) problems_[pair] = summarise(solved, form_, data_);
-          scales_[pair] = function.scale;
-          for (int i = 0; i < std::ssize(rows_.held_out); ++i) {
-            decisions_[i * problems_.size() + pair] = function.at(solved, solved.variables + i);
-          }
-          for (int i = 0; request_.probability && form_.type == model_type::one_class && i < solved.variables;
-               ++i) {
-            unseen_decisions_[0].values.push_back(function.at(solved, i));
-          }
+  void count_down() {
+    if (--outstanding_ > 0) return;
+    for (std::size_t pair = platt_.size(); is_classifier(form_.type) && pair < unseen_decisions_.size();
+         ++pair) {
+      const unseen own = std::move(unseen_decisions_[pair]);
+      platt_.push_back(platt_fit{own.values, own.positives}.solve());
+    }
+    on_complete_(*this);
+  }
+
+  void submit_pair(problem_sink& sink, glibc_random& random, int i, int j, const std::vector<int>& positive,
+                   const std::vector<int>& negative) {
+    const auto pair = static_cast<int>(pair_index(held_out_.classes(), i, j));
+    const bool marks_density = request_.probability && form_.type == model_type::one_class;
+    if (request_.probability && !marks_density) submit_folds(sink, random, pair, positive, negative);
+    add(sink, problem_of({positive, negative, held_out_.slice()}, earlier(i, j)),
+        [=, this](const dual_problem& solved) {
+          const solution found{threads_, solved, form_.type};
+          if (!problems_.empty()) problems_[pair] = found.report(form_, data_);
+          scales_[pair] = found.scale();
+          held_out_.record(i, j, [&](int row) { return found.at(solved.variables + row); });
+          for (int row = 0; marks_density && row < solved.variables; ++row)
+            unseen_decisions_[0].values.push_back(found.at(row));
         });
   }
 
@@ -195,20 +244,13 @@ class fit : public std::enable_shared_from_this<fit> {
         continue;
       }
       for (const int place : places) sides[2].push_back(row_at(place));
-      add(sink, sides[0], sides[1], sides[2], {},
-          [this, pair, places, lists](const dual_problem& solved, const decision_function& function) {
+      add(sink, problem_of({sides[0], sides[1], sides[2]}, {}),
+          [this, pair, places, lists](const dual_problem& solved) {
+            const solution found{threads_, solved, form_.type};
             for (int i = 0; i < std::ssize(places); ++i)
-              unseen_decisions_[pair].values[places[i]] = function.at(solved, solved.variables + i);
+              unseen_decisions_[pair].values[places[i]] = found.at(solved.variables + i);
           });
     }
-  }
-
-  [[nodiscard]] std::vector<platt_parameters> platt_models() const {
-    std::vector<platt_parameters> models;
-    for (const unseen& pair : unseen_decisions_) {
-      if (is_classifier(form_.type)) models.push_back(platt_fit{pair.values, pair.positives}.solve());
-    }
-    return models;
   }
 
   [[nodiscard]] std::vector<double> residuals() const {
@@ -217,12 +259,13 @@ class fit : public std::enable_shared_from_this<fit> {
     return values;
   }
 
-  [[nodiscard]] std::vector<double> coefficients(index_t classes, const std::vector<int>& places,
-                                                 index_t vectors) const {
+  [[nodiscard]] std::vector<double> coefficients(const training_report& report, index_t classes,
+                                                 const std::vector<int>& places) const {
+    const index_t vectors = std::ssize(report.support_vectors);
     std::vector<double> runs((classes - 1) * vectors);
     for (index_t i = 0, pair = 0; i < classes; ++i) {
       for (index_t j = i + 1; j < classes; ++j, ++pair) {
-        const problem_report& problem = problems_[pair];
+        const problem_report& problem = report.problems[pair];
         for (std::size_t k = 0; k < problem.rows.size(); ++k) {
           runs[(problem.alphas[k] > 0 ? j - 1 : i) * vectors + places[problem.rows[k]]] =
               problem.alphas[k] / scales_[pair];
@@ -232,19 +275,21 @@ class fit : public std::enable_shared_from_this<fit> {
     return runs;
   }
 
+  thread_pool& threads_;
   const row_targets& data_;
   fit_request request_;
   const formulation& form_;
   const fit_rows& rows_;
   const class_groups& classes_;
+  held_out_rows held_out_;
   std::vector<int> no_rows_;
-  std::vector<problem_report> problems_;  ///< Filled in only where nothing is held out.
+  std::vector<problem_report> problems_;  ///< Empty if nothing needs them.
   std::vector<double> scales_;
-  std::vector<double> decisions_;  ///< [held-out row][pair]
+  std::vector<platt_parameters> platt_;
   std::vector<unseen> unseen_decisions_;
   std::atomic<bool> converged_ = true;
   std::atomic<index_t> outstanding_ = 1;  ///< One for `submit` itself.
-  std::function<void(const fit&)> on_complete_;
+  std::function<void(fit&)> on_complete_;
 };
 
 }  // namespace gpuml::svm::detail

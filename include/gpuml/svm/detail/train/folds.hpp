@@ -1,9 +1,10 @@
 // Classes and folds, in LIBSVM's order.
 #pragma once
 
-#include <gpuml/core/config.hpp>
+#include <gpuml/core/detail/host_array.hpp>
 
 #include <array>
+#include <numeric>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -28,6 +29,11 @@ class glibc_random {
     return static_cast<int>(sum >> 1U);
   }
 
+  /// As shuffling so many values would.
+  void skip(std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) next();
+  }
+
   void shuffle(std::vector<int>& values) {
     for (std::size_t i = 0; i < values.size(); ++i)
       std::swap(values[i], values[i + next() % (values.size() - i)]);
@@ -39,9 +45,20 @@ class glibc_random {
 };
 
 inline std::vector<int> counting(index_t count) {
-  std::vector<int> numbers(count);
-  for (int i = 0; i < count; ++i) numbers[i] = i;
+  std::vector<int> numbers;
+  resize_large(numbers, count);
+  std::iota(numbers.begin(), numbers.end(), 0);
   return numbers;
+}
+
+/// Calls `body(i, j)` for each i < j below `classes`, along a Z curve. Any run of pairs then has few classes,
+/// so their rows' kernel values can be shared in little memory.
+template <class Body>
+void for_each_pair(int classes, const Body& body, int top = 0, int left = 0, int size = 1 << 14) {
+  if (top >= left + size - 1 || left >= classes) return;
+  if (size == 1) return body(top, left);
+  for (int quarter = 0; quarter < 4; ++quarter)
+    for_each_pair(classes, body, top + quarter / 2 * size / 2, left + quarter % 2 * size / 2, size / 2);
 }
 
 /// Classes in order of first appearance, except that -1 then +1 becomes +1 then -1.
@@ -52,18 +69,25 @@ struct class_groups {
   class_groups() = default;
 
   class_groups(const std::vector<double>& y, const std::vector<int>& members) {
-    std::unordered_map<int, std::size_t> places;
-    std::size_t place = 0;
+    // A small table stands before the map, since no branch could predict the next row's class.
+    struct known {
+      double label = 0.5;
+      int place = 0;
+    };
+    std::array<known, 256> recent{};
+    std::unordered_map<int, int> places;
     for (const int row : members) {
       const auto label = static_cast<int>(y[row]);
-      if (labels.size() == 2 && labels[1 - place] == label) place = 1 - place;
-      if (labels.empty() || labels[place] != label)
-        place = places.try_emplace(label, labels.size()).first->second;
-      if (place == labels.size()) {
-        labels.push_back(label);
-        rows.emplace_back();
+      known& entry = recent[label & 255];
+      if (entry.label != label) {
+        entry = {y[row], places.try_emplace(label, count()).first->second};
+        if (entry.place == count()) {
+          labels.push_back(label);
+          // Untouched pages cost nothing, and growing a large list would.
+          reserve_large(rows.emplace_back(), count() <= 2 ? std::ssize(members) : 0);
+        }
       }
-      rows[place].push_back(row);
+      rows[entry.place].push_back(row);
     }
     if (labels == std::vector<int>{-1, 1}) {
       std::swap(labels[0], labels[1]);

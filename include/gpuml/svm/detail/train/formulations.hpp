@@ -1,8 +1,10 @@
-// Each SVM type as a dual_problem, and its solution in LIBSVM's terms.
+// Each SVM type as a dual_problem.
 #pragma once
 
+#include <gpuml/core/detail/cpu_launcher.hpp>
 #include <gpuml/svm/detail/train/dual_problem.hpp>
 #include <gpuml/svm/detail/train/folds.hpp>
+#include <gpuml/svm/detail/tuning.hpp>
 #include <gpuml/svm/training.hpp>
 
 namespace gpuml::svm::detail {
@@ -15,8 +17,9 @@ struct row_targets {
   [[nodiscard]] double weight(int row) const { return weights.empty() ? 1 : weights[row]; }
 
   [[nodiscard]] double total_weight(const std::vector<int>& rows) const {
+    if (weights.empty()) return static_cast<double>(rows.size());
     double sum = 0;
-    for (const int row : rows) sum += weight(row);
+    for (const int row : rows) sum += weights[row];
     return sum;
   }
 
@@ -40,15 +43,23 @@ struct earlier_solution {
   double sign = 1;
 };
 
-/// Takes the earlier variables, clipped to today's bounds.
+/// Takes the earlier variables, within today's bounds. If C has grown, those that were at their bound will
+/// mostly be there again, so all grow with it.
 inline void start_from(dual_problem& problem, const earlier_solution& start) {
-  std::unordered_map<int, double> alphas;
-  for (std::size_t i = 0; i < start.report->rows.size(); ++i)
-    alphas[start.report->rows[i]] = start.sign * start.report->alphas[i];
+  const problem_report& earlier = *start.report;
+  std::unordered_map<int, double> alphas{earlier.rows.size()};
+  for (std::size_t i = 0; i < earlier.rows.size(); ++i)
+    alphas[earlier.rows[i]] = start.sign * earlier.alphas[i];
+  double growth = earlier.bounded_vectors > 0 ? infinity() : 1;
   for (int i = 0; i < problem.variables; ++i) {
     const auto found = alphas.find(problem.rows[i]);
     if (found == alphas.end()) continue;
-    problem.a[i] = greater(lower_of(problem.bounds[i]), lesser(found->second, upper_of(problem.bounds[i])));
+    problem.a[i] = within(found->second, problem.bounds[i]);
+    if (problem.a[i] != 0) growth = lesser(growth, problem.bounds[i] / problem.a[i]);
+  }
+  for (int i = 0; i < problem.variables && growth > 1 && is_finite(growth); ++i) {
+    const double grown = growth * problem.a[i];
+    problem.a[i] = grown / problem.bounds[i] > 1 - 1e-12 ? problem.bounds[i] : grown;
   }
 }
 
@@ -71,28 +82,69 @@ inline problem_shape shape_of(model_type type, index_t rows) {
           .rescaled = type == model_type::nu_svc};
 }
 
-/// Writes out the variables for two classes, or for the other types with all of the rows as `positive`.
-inline void pose(dual_problem& problem, const formulation& form, const row_targets& data,
-                 const std::vector<int>& positive, const std::vector<int>& negative,
-                 const earlier_solution& start) {
+/// The rows of a problem: two classes, or for the other types all of the rows as `positive`.
+struct problem_rows {
+  const std::vector<int>& positive;
+  const std::vector<int>& negative;
+  const std::vector<int>& predicted;
+};
+
+/// Appends a value for each row: `constant`, combined with the row's entry of `own` unless that is empty.
+template <class Combine>
+void append_values(std::vector<double>& values, const std::vector<int>& rows, double constant,
+                   const std::vector<double>& own, Combine combine) {
+  values.insert(values.end(), rows.size(), constant);
+  if (own.empty()) return;
+  optimised([=, out = values.data() + values.size() - rows.size(), ids = rows.data(), count = rows.size(),
+             from = own.data()] GPUML_INLINE_LAMBDA() {
+    for (std::size_t i = 0; i < count; ++i) out[i] = combine(constant, from[ids[i]]);
+  });
+}
+
+/// A large problem's arrays are filled side by side, since most of that time goes to their new pages.
+inline void write_variables(thread_pool& threads, dual_problem& problem, const formulation& form,
+                            const row_targets& data, const problem_rows& rows) {
+  const bool regression = is_regression(form.type);
+  const std::vector<int>& falling = regression ? rows.positive : rows.negative;
+  const double margin = form.type == model_type::c_svc         ? 1
+                        : form.type == model_type::epsilon_svr ? -form.epsilon
+                                                               : 0;
+  const std::vector<double> none;
+  const std::function<void()> writers[] = {
+      [&] {
+        reserve_large(problem.bounds, problem.variables);
+        append_values(problem.bounds, rows.positive, cost_of(form, data.y[rows.positive[0]]), data.weights,
+                      std::multiplies{});
+        if (!falling.empty())
+          append_values(problem.bounds, falling, -cost_of(form, data.y[falling[0]]), data.weights,
+                        std::multiplies{});
+      },
+      [&] {
+        reserve_large(problem.targets, problem.variables);
+        append_values(problem.targets, rows.positive, margin, regression ? data.y : none, std::plus{});
+        append_values(problem.targets, falling, -margin, regression ? data.y : none, std::plus{});
+      },
+      [&] {
+        reserve_large(problem.rows, problem.variables + problem.predicted);
+        for (const std::vector<int>* list : {&rows.positive, &falling, &rows.predicted})
+          problem.rows.insert(problem.rows.end(), list->begin(), list->end());
+      },
+      [&] { resize_large(problem.a, problem.variables); },
+      [&] { resize_large(problem.f, problem.variables + problem.predicted); }};
+  if (problem.variables >= 1 << 16) return threads.run(std::size(writers), [&](index_t i) { writers[i](); });
+  for (const auto& write : writers) write();
+}
+
+/// Writes out the variables, at a feasible point.
+inline void pose(thread_pool& threads, dual_problem& problem, const formulation& form,
+                 const row_targets& data, const problem_rows& rows, const earlier_solution& start) {
   const bool nu = problem.groups == 2;
   const bool regression = is_regression(form.type);
-  problem.rows.reserve(problem.variables + problem.predicted);
-  for (std::vector<double>* values : {&problem.bounds, &problem.targets, &problem.a})
-    values->reserve(problem.variables);
-  for (const int sign : {1, -1}) {
-    const std::vector<int>& rows = sign > 0 || regression ? positive : negative;
-    if (rows.empty()) continue;
-    const double cost = cost_of(form, data.y[rows[0]]);
-    const double margin = form.type == model_type::c_svc         ? 1
-                          : form.type == model_type::epsilon_svr ? -form.epsilon
-                                                                 : 0;
-    for (const int row : rows)
-      problem.add(row, sign * cost * data.weight(row), sign * margin + (regression ? data.y[row] : 0));
-  }
-
+  write_variables(threads, problem, form, data, rows);
+  problem.is_warm = start.report != nullptr;
+  problem.starts_at_zero = !problem.is_warm && !nu && form.type != model_type::one_class;
   if (start.report != nullptr) start_from(problem, start);
-  const double weight = data.total_weight(positive) + data.total_weight(negative);
+  const double weight = data.total_weight(rows.positive) + data.total_weight(rows.negative);
   if (form.type == model_type::one_class) {
     problem.set_total(1, form.nu * weight);
   } else if (nu || start.report != nullptr) {
@@ -104,58 +156,15 @@ inline void pose(dual_problem& problem, const formulation& form, const row_targe
   }
 }
 
-/// A solved problem's decision function is `(Ka - offset) / scale`.
-struct decision_function {
-  double offset;
-  double scale = 1;
-  double half_distance = 0;  ///< The nu types: half of the distance between the groups' levels.
-
-  decision_function(const dual_problem& problem, model_type type) : offset(-problem.level(0)) {
-    if (problem.groups == 1) return;
-    half_distance = (problem.level(1) + offset) / 2;
-    offset -= half_distance;
-    if (type != model_type::nu_svc) return;
-    scale = half_distance;
-    require(is_finite(1 / (scale * scale)),
-            "nu-SVC finds no margin between two classes at this nu: raise nu, or use C-SVC");
-  }
-
-  /// For the problem's i-th row.
-  [[nodiscard]] double at(const dual_problem& problem, int i) const {
-    return ((i < problem.variables ? problem.targets[i] : 0) - problem.f[i] - offset) / scale;
-  }
-};
-
-inline problem_report summarise(const dual_problem& problem, const formulation& form,
-                                const row_targets& data) {
-  const decision_function function{problem, form.type};
-  problem_report report{.objective = problem.objective() / (function.scale * function.scale),
-                        .rho = function.offset / function.scale,
-                        .iterations = problem.steps,
-                        .converged = problem.converged};
-  require(is_finite(report.objective) && is_finite(report.rho),
-          "the solution overflows a double: scale the data, or lower C");
-  const bool regression = is_regression(form.type);
-  const int count = problem.variables / (regression ? 2 : 1);
-  double total = 0;
-  double capacity = 0;
-  for (int i = 0; i < count; ++i) {
-    const double alpha = problem.a[i] + (regression ? problem.a[count + i] : 0);
-    total += math::abs(alpha);
-    capacity += math::abs(problem.bounds[i]);
-    if (alpha == 0) continue;
-    report.rows.push_back(problem.rows[i]);
-    report.alphas.push_back(alpha);
-    report.bounded_vectors += math::abs(alpha) >= math::abs(problem.bounds[i]) ? 1 : 0;
-  }
-  const auto cost = [&](int variable) { return cost_of(form, data.y[problem.rows[variable]]); };
-  if (form.type == model_type::epsilon_svr ||
-      (form.type == model_type::c_svc && cost(0) == cost(count - 1))) {
-    report.equivalent = total / capacity;
-  }
-  if (form.type == model_type::nu_svc) report.equivalent = 1 / function.scale;
-  if (form.type == model_type::nu_svr) report.equivalent = -function.half_distance;
-  return report;
+/// A problem that is solved from the start, and so only predicts rows by a known solution: every variable is
+/// at its bound, and is held there by its target.
+inline void pose_solved(dual_problem& problem, const problem_report& solution,
+                        const std::vector<int>& predicted) {
+  problem.rows = solution.rows;
+  problem.rows.insert(problem.rows.end(), predicted.begin(), predicted.end());
+  problem.a = problem.bounds = solution.alphas;
+  for (const double alpha : solution.alphas) problem.targets.push_back(std::copysign(1e30, alpha));
+  problem.f.resize(problem.rows.size());
 }
 
 inline void require_positive(double value, const char* name) {

@@ -21,9 +21,22 @@ class kernel_source {
   /// executor's own stream.
   [[nodiscard]] virtual bool is_paged() const { return false; }
 
-  /// Prepares for a problem on these rows, or with none frees what the last one took. Returns true if it has
-  /// renumbered them 0, 1, ...
-  virtual bool focus(const std::vector<int>& /*rows*/) { return false; }
+  [[nodiscard]] virtual bool serves_many_streams() const { return !is_paged(); }
+
+  /// The work for a kernel value, where 1 is that of a few features.
+  [[nodiscard]] virtual index_t value_cost() const { return 4; }
+  [[nodiscard]] virtual index_t largest_set() const { return max_set_size; }
+  /// The most changes that each of so many problems can have applied at once.
+  [[nodiscard]] virtual index_t longest_update(int /*problems*/) const { return unlimited; }
+
+  /// As `solver_method::admits`, for a problem with a working set of this size.
+  virtual bool admits(dual_problem& /*problem*/, index_t earlier, index_t /*set*/) {
+    return earlier == 0 || !is_paged();
+  }
+
+  /// Prepares for the problems that it has admitted. Returns true if it has renumbered a lone problem's rows
+  /// 0, 1, ...
+  virtual bool focus(const std::vector<dual_problem>& /*problems*/) { return false; }
 
   /// Runs each live problem's block task.
   virtual void fill_blocks(const launcher_t<Executor>& launcher, const solver_batch& batch) = 0;
@@ -79,6 +92,8 @@ class resident_source final : public kernel_source<Executor> {
       : variants_(rows.executor(), kernels, format),
         packed_(rows, kernels[0], format, ids),
         inputs_{kernels[0], format, packed_.operand(), packed_.operand()} {}
+
+  [[nodiscard]] index_t value_cost() const override { return 1 + inputs_.format.units / 8; }
 
   void fill_blocks(const launcher_t<Executor>& launcher, const solver_batch& batch) override {
     // Parts no narrower than the engine's tiles.

@@ -14,11 +14,16 @@ struct chosen_format {
   double value_error = 0;  ///< As `ladder::value_error`, but for a typical pair of rows.
 };
 
+struct value_tolerance {
+  double most;
+  double if_cheap = most;  ///< For slices and wide halves, whose next finer rung costs little more.
+};
+
 /// The quickest format for the rows whose kernel values are within `tolerance`, or as near as double comes.
 template <class Executor, class Policies>
 chosen_format choose_format(training_rows<Executor, Policies>& rows,
                             [[maybe_unused]] const typename Policies::kernel& kernel,
-                            [[maybe_unused]] precision accuracy, [[maybe_unused]] double tolerance) {
+                            [[maybe_unused]] precision accuracy, [[maybe_unused]] value_tolerance tolerance) {
   const index_t features = rows.view().columns;
   const tile_path storage = storage_for<Policies>(rows.totals(), rows.view().rows, features);
   if constexpr (Policies::uses_reals) {
@@ -29,11 +34,9 @@ chosen_format choose_format(training_rows<Executor, Policies>& rows,
         // Rows on a grid are not centred, so floats would round their sums too coarsely.
         if (each.needs_grid() && each.format.epilogue == epilogue_type::floats && accuracy != precision::fast)
           continue;
-        // Slices and wide halves have a finer rung that costs little more.
         const bool can_be_finer = each.format.path == tile_path::slices ||
                                   (each.format.path == tile_path::halves && features > tuning::half_features);
-        const double allowed =
-            can_be_finer && accuracy == precision::f32 ? lesser(tolerance, 3e-7) : tolerance;
+        const double allowed = can_be_finer ? tolerance.if_cheap : tolerance.most;
         if (!(choices.value_error(each.error) <= allowed) && each.format.path != tile_path::f64) continue;
         rounding_model typical = each.error;
         typical.of_sum /= 3;  // few pairs are both among the longest rows and near each other

@@ -1,5 +1,5 @@
-// Kernel values for rows that cannot all stay packed: they exceed the budget, or are sparse and too many for
-// a table. Each round packs only its vectors, and streams the rows past them through the pipeline.
+// Kernel values for rows that cannot all stay packed: they exceed the budget.
+// Each round packs only its vectors, and streams the rows past them through the pipeline.
 #pragma once
 
 #include <gpuml/svm/detail/train/table_source.hpp>
@@ -37,13 +37,23 @@ class paged_source final : public kernel_source<Executor> {
 
   [[nodiscard]] bool is_paged() const override { return true; }
 
-  /// One pair of classes often fits where all of the data does not.
-  bool focus(const std::vector<int>& rows) override {
+  [[nodiscard]] index_t value_cost() const override {
+    return format_.path == tile_path::sparse ? 64 : 1 + format_.units / 8;
+  }
+
+  /// Frees what the last problem took. The next must leave `spare` bytes for another source.
+  void start_batch(index_t spare) {
     local_.reset();
-    if (rows.empty() || format_.path == tile_path::sparse) return false;
+    spare_ = spare;
+  }
+
+  /// One pair of classes often fits where all of the data does not.
+  bool focus(const std::vector<dual_problem>& problems) override {
+    const std::vector<int>& rows = problems[0].rows;
+    if (format_.path == tile_path::sparse) return false;
     // Beside the packed rows, their numbers and a few chunks are held for a moment.
     const index_t bytes = packed_rows<Executor, Policies>::bytes(format_, std::ssize(rows), 0) +
-                          footprint<int>(std::ssize(rows));
+                          footprint<int>(std::ssize(rows)) + spare_;
     const reservation room{state_of(rows_.executor()), 0, bytes};
     if (room.bytes() < bytes) return false;
     const buffer<int> resident{rows_.executor(), rows};
@@ -83,10 +93,17 @@ class paged_source final : public kernel_source<Executor> {
 
   void update(const launcher_t<Executor>& launcher, const solver_batch& batch) override {
     if (local_) return local_->update(launcher, batch);
-    const sum_task task = read(batch.update_tasks, 1)[0];
+    launcher.wait();
+    for (const int id : read(batch.live, batch.count)) update_problem(batch, id);
+    launcher_.wait();
+  }
+
+ private:
+  void update_problem(const solver_batch& batch, int id) {
+    const sum_task task = read(batch.update_tasks + id, 1)[0];
     if (task.rows.count == 0) return;
     const std::vector<int> changed = read(task.vectors.ids, task.vectors.count);
-    const kernel_variant<job_kernel>& variant = variants_[read(batch.kernels, 1)[0]];
+    const kernel_variant<job_kernel>& variant = variants_[read(batch.kernels + id, 1)[0]];
     launcher_.zero(task.sums, sizeof(double) * batch.splits * task.sum_stride);
     if constexpr (Policies::may_be_precomputed) {
       if (columns_.size() > 0) return update_from_table(task, variant.kernel, changed);
@@ -116,9 +133,8 @@ class paged_source final : public kernel_source<Executor> {
     }
   }
 
- private:
   [[nodiscard]] auto table_of(const row_run& run) const {
-    return table_for<Policies>{run.source, columns_.data(), format_.form};
+    return kernel_table<typename Policies::layout>{run.source, columns_.data(), format_.form};
   }
 
   /// The sparse engine searches its index once for each part.
@@ -169,6 +185,7 @@ class paged_source final : public kernel_source<Executor> {
   tile_format format_;
   kernel_variants<job_kernel> variants_;
   buffer<int> columns_;
+  index_t spare_ = 0;
   std::optional<resident_source<Executor, Policies>> local_;
 };
 

@@ -1,58 +1,12 @@
-// The two ends of a round: applying an update and selecting variables, and planning the next round.
+// The start of a round: decides what a problem does next.
+//
+// Updates use a quick arithmetic, whose rounding builds up in the residuals. Before that could decide
+// anything, a *refresh* has the exact kernel source recompute the few residuals that are in doubt.
 #pragma once
 
-#include <gpuml/svm/detail/train/solver_state.hpp>
+#include <gpuml/svm/detail/train/working_set.hpp>
 
 namespace gpuml::svm::detail {
-
-/// Subtracts the update's sums from one bucket's residuals, and finds the bucket's violators.
-struct select_candidates {
-  solver_batch batch;
-
-  template <class Lanes>
-  GPUML_INLINE void operator()(index_t item, const Lanes& lanes) const {
-    const auto stride = static_cast<unsigned>(buckets_per_place * batch.max_set);
-    const auto bucket = static_cast<int>(static_cast<unsigned>(item) % stride);
-    const solver_state problem{batch, static_cast<unsigned>(item) / stride};
-    if (problem.status.phase == phase::finished || bucket >= problem.buckets()) return;
-    const solver_arrays arrays = problem.arrays;
-    const int active = problem.status.active;
-    const int splits = batch.update_tasks[problem.id].rows.count > 0 ? batch.splits : 0;
-    const int length = (active + problem.buckets() - 1) / problem.buckets();
-
-    violator best[4];
-    for (violator& each : best) each = {-infinity(), -1};
-    for (int place = bucket * length + lanes.lane; place < lesser(active, (bucket + 1) * length);
-         place += lanes.size) {
-      const int variable = arrays.active[place];
-      double f = arrays.f[variable];
-      for (index_t split = 0; split < splits; ++split) f -= arrays.sums[split * active + place];
-      arrays.f[variable] = f;
-      if (!is_finite(f)) batch.status[problem.id].overflowed = true;
-      if (variable >= problem.settings.variables) continue;
-      const double bound = arrays.bounds[variable];
-      consider(best, {f, variable}, arrays.a[variable], bound, group_of(bound, problem.settings.groups));
-    }
-    GPUML_UNROLL
-    for (int list = 0; list < 4; ++list) {
-      if (list >= 2 * problem.settings.groups) break;
-      const double value = lanes.max(best[list].value);
-      const int variable = lanes.max(best[list].value == value ? best[list].variable : -1);
-      if (lanes.lane == 0) arrays.violators[list * problem.buckets() + bucket] = {value, variable};
-    }
-  }
-
- private:
-  GPUML_INLINE static void consider(violator (&best)[4], violator candidate, double a, double bound,
-                                    int group) {
-    GPUML_UNROLL
-    for (int list = 0; list < 4; ++list) {
-      const double value = list % 2 == 0 ? candidate.value : -candidate.value;
-      const bool eligible = list / 2 == group && (list % 2 == 0 ? can_rise(a, bound) : can_fall(a, bound));
-      if (eligible && value > best[list].value) best[list] = {value, candidate.variable};
-    }
-  }
-};
 
 template <class Block>
 class round_planner {
@@ -61,271 +15,155 @@ class round_planner {
       : batch_(batch),
         block_(block),
         problem_(batch, place),
-        arrays_(problem_.arrays),
         settings_(problem_.settings),
-        status_(problem_.status) {}
+        status_(problem_.status),
+        active_(problem_, block),
+        set_(problem_, active_, block) {}
 
   GPUML_INLINE void run() {
     if (status_.phase == phase::finished) return;
     block_.sync();
-    int changed = 0;
-    if (status_.phase == phase::starting) {
-      changed = start();
-    } else if (status_.overflowed) {
-      finish(settings_.rounding > 0 ? outcome::imprecise : outcome::overflow);
-    } else if (status_.phase == phase::predicting) {
-      finish(status_.outcome);
-    } else {
-      changed = optimise();
+    status_.has_new_set = false;
+    if (!batch_.exact && status_.applied == status_.listed) {
+      status_.applied = 0;
+      status_.listed = take(decide()).count;
     }
-    problem_.order_update(batch_, block_, changed);
-    block_.sync();
-    for (int i = block_.lane; i < status_.set_size; i += block_.size)
-      arrays_.set_rows[i] = arrays_.rows[arrays_.set[i]];
     if (block_.lane != 0) return;
-    const selection set{arrays_.set_rows, 0, status_.set_size};
+    const int count =
+        status_.exact == batch_.exact ? lesser(status_.listed - status_.applied, batch_.longest_update) : 0;
+    problem_.order_update(batch_, status_.applied, count);
+    status_.applied += count;
+    const selection set{problem_.arrays.set_rows, 0, status_.has_new_set ? status_.set_size : 0};
     batch_.block_tasks[problem_.id] = {
-        set, set, arrays_.kernel_block, batch_.doubles, {}, {.stride = settings_.set_capacity}};
+        set, set, problem_.arrays.kernel_block, batch_.doubles, {}, {.stride = settings_.set_capacity}};
     batch_.status[problem_.id] = status_;
   }
 
  private:
-  GPUML_INLINE int start() {
-    for (int i = block_.lane; i < settings_.variables; i += block_.size) {
-      arrays_.saved_a[i] = 0;
-      arrays_.in_set[i] = 0;
+  enum class action : std::uint8_t { none, start, solve, extrapolate, unshrink, refresh, predict };
+
+  /// More refreshes than this show that the quick arithmetic cannot settle the problem.
+  static constexpr int most_refreshes = 8;
+
+  /// Returns the changes that it lists itself; a working set's are listed when it has been solved.
+  GPUML_INLINE change_totals take(action next) {
+    if (next == action::solve) {
+      ++status_.rounds;
+      const bool due = settings_.shrinking && status_.active > 2 * settings_.set_capacity &&
+                       status_.rounds % (4 + status_.active / 32768) == 0;
+      set_.select(due && active_.shrink());
+      return {};
     }
-    status_.phase = phase::optimising;
-    const change_totals initial = refresh();
-    if (settings_.drifts) {
-      status_.changes = initial.count;
-      status_.squared_start = initial.squares;
-    }
-    return initial.count;
+    if (next == action::unshrink || next == action::refresh) set_.clear();
+    if (next == action::unshrink) return active_.unshrink();
+    if (next == action::refresh) return active_.refresh(margin_, objective_in_doubt_);
+    if (next == action::predict) return active_.predict();
+    if (next == action::none) return {};
+    const change_totals changed = next == action::start ? active_.start() : active_.extrapolate();
+    status_.note(changed);
+    status_.epoch_start = status_.changes;
+    return changed;
   }
 
-  GPUML_INLINE void finish(outcome result) {
-    status_.phase = phase::finished;
-    status_.outcome = result;
-    status_.set_size = 0;
-  }
-
-  /// Returns the number of changes that it lists itself; a working set's are listed when it has been solved.
-  GPUML_INLINE int optimise() {
+  GPUML_INLINE action decide() {
+    if (status_.phase == phase::starting) {
+      status_.phase = phase::optimising;
+      status_.largest_value = settings_.largest_value;
+      return action::start;
+    }
+    if (status_.overflowed) return finish(settings_.rounding > 0 ? outcome::imprecise : outcome::overflow);
+    if (status_.phase == phase::predicting) {
+      status_.phase = phase::finished;
+      return action::none;
+    }
     measure_gap();
+    if (status_.exact) {
+      status_.exact = false;
+      active_.end_refresh();
+      if (status_.gap < 0.9 * status_.tolerance) return finish(outcome::converged);
+      if (status_.refreshes >= most_refreshes) return finish(outcome::imprecise);
+    }
+
     const bool converged = status_.gap < problem_.wanted_gap();
     const bool stuck = status_.stalled && !converged;
-    if (is_too_noisy() || (stuck && settings_.rounding > 0)) {
-      finish(outcome::imprecise);
-      return 0;
-    }
-    const bool stop = converged || stuck || status_.steps >= settings_.max_steps;
+    const double noise = problem_.noise(status_.squared_changes - status_.squared_until_refresh);
+    const bool needs_double_set = !settings_.drifts && noise > status_.tolerance / 4;
+    if (needs_double_set || (stuck && settings_.rounding > 0)) return finish(outcome::imprecise);
+
+    const bool gives_up = stuck || status_.steps >= settings_.max_steps;
+    const bool pauses = converged || (settings_.drifts && status_.gap < noise);
     const bool first_near_end = !status_.near_end && status_.gap <= 10 * status_.tolerance;
     status_.near_end |= first_near_end;
-    if (status_.shrunk && (stop || first_near_end)) return refresh().count;
-    if (stop) {
-      finish(status_.gap < settings_.tolerance ? outcome::converged : outcome::unconverged);
-      return settings_.predicted > 0 ? predict() : 0;
+    if (status_.shrunk && (gives_up || pauses || first_near_end)) return action::unshrink;
+    if (pauses && settings_.drifts && is_in_doubt()) {
+      status_.exact = true;
+      status_.squared_until_refresh = status_.squared_changes;
+      ++status_.refreshes;
+      return action::refresh;
     }
-    ++status_.rounds;
-    const bool due = settings_.shrinking && status_.active > 2 * settings_.set_capacity &&
-                     status_.rounds % (4 + status_.active / 32768) == 0;
-    select(due && shrink());
-    return 0;
+    if (converged || gives_up) return finish(converged ? outcome::converged : outcome::unconverged);
+    return ends_epoch() ? action::extrapolate : action::solve;
   }
 
-  /// Rounding must stay well below the tolerance. Where it builds up in the residuals it also reaches the
-  /// objective, in which it averages out only over many changes.
-  [[nodiscard]] GPUML_INLINE bool is_too_noisy() const {
-    const double share =
-        settings_.drifts ? lesser(1. / 16, static_cast<double>(status_.changes) / 360'000) : 1. / 16;
-    return status_.squared_noise > share * status_.tolerance * status_.tolerance;
+  GPUML_INLINE action finish(outcome result) {
+    const bool predicts =
+        settings_.predicted > 0 && result != outcome::imprecise && result != outcome::overflow;
+    status_.outcome = result;
+    status_.phase = predicts ? phase::predicting : phase::finished;
+    status_.exact = predicts && status_.refreshes > 0;
+    return predicts ? action::predict : action::none;
   }
 
   GPUML_INLINE void measure_gap() {
-    status_.gap = -infinity();
-    GPUML_UNROLL
-    for (int group = 0; group < 2; ++group) {
-      if (group == settings_.groups) break;
-      GPUML_UNROLL
-      for (int list = 2 * group; list < 2 * group + 2; ++list) {
-        double best = -infinity();
-        for (int i = block_.lane; i < problem_.buckets(); i += block_.size)
-          best = greater(best, violators(list)[i].value);
-        extremes_[list] = block_.max(best);
-      }
-      const double gap = extremes_[2 * group] + extremes_[2 * group + 1];
-      status_.gap = greater(status_.gap, gap);
-      status_.middle[group] = is_finite(gap) ? extremes_[2 * group] - gap / 2 : 0;
-    }
+    active_.measure_gap();
     status_.first_gap = greater(status_.first_gap, status_.gap);
-    // nu-SVC divides its solution by the margin, which magnifies what is left of the gap.
-    const double margin = (status_.middle[1] - status_.middle[0]) / 2;
-    status_.tolerance =
-        settings_.tolerance * (settings_.rescaled ? greater(1. / 32, lesser(margin / 2, 1.)) : 1);
+    status_.tolerance = settings_.tolerance * (settings_.rescaled ? rescaled_share(status_.middle) : 1);
   }
 
-  /// Lists the variables that differ from `from`, or from zero.
-  GPUML_INLINE change_totals list_changes(const double* from) const {
-    return problem_.list_changes(block_, settings_.variables, arrays_.rows, [&] GPUML_INLINE_LAMBDA(int i) {
-      return arrays_.a[i] - (from != nullptr ? from[i] : 0);
-    });
+  /// Whether rounding could put the true gap over the tolerance, or reach the objective's sixth digit.
+  GPUML_INLINE bool is_in_doubt() {
+    const solution_size size = active_.size();
+    const double noise = problem_.noise(greater(status_.squared_changes, size.squared_norm));
+    margin_ = 8 * noise + 2 * status_.tolerance;
+    objective_in_doubt_ = noise * std::sqrt(size.squared_norm) > 4e-6 * math::abs(size.objective);
+    return objective_in_doubt_ || status_.gap + 6 * noise >= status_.tolerance;
   }
 
-  GPUML_INLINE void activate(int first, int count, const double* residuals) {
-    for (int i = block_.lane; i < count; i += block_.size) {
-      arrays_.active[i] = first + i;
-      arrays_.active_rows[i] = arrays_.rows[first + i];
-      arrays_.f[first + i] = residuals != nullptr ? residuals[i] : 0;
+  /// An epoch changes each free variable about once. If they outnumber a working set and keep being
+  /// revisited, successive epochs mostly move them the same way, so momentum pays, and the more the longer
+  /// that goes on. It fades whenever the gap stops falling, which leaves plain SMO and its convergence.
+  GPUML_INLINE bool ends_epoch() {
+    const variable_counts& counts = status_.counts;
+    const int length = greater(counts.free, 3 * settings_.set_capacity);
+    if (counts.free < settings_.set_capacity ||
+        status_.changes < index_t{tuning::slow_changes} * counts.nonzero ||
+        status_.changes - status_.epoch_start < length)
+      return false;
+    status_.epoch_start = status_.changes;
+    const bool is_first = status_.epoch_gap == 0;
+    if (is_first || status_.gap < status_.epoch_gap / 2) {
+      status_.epoch_gap = status_.gap;
+      status_.idle_epochs = 0;
+      status_.trust = 1;
+    } else if (++status_.idle_epochs % tuning::patient_epochs == 0) {
+      status_.trust /= 2;
     }
-    status_.active = count;
-  }
-
-  /// Makes every variable active, and has its residual computed afresh from the saved point.
-  GPUML_INLINE change_totals refresh() {
-    for (int i = block_.lane; i < status_.set_size; i += block_.size) arrays_.in_set[arrays_.set[i]] = 0;
-    status_.set_size = 0;
-    status_.shrunk = false;
-    status_.stalled = false;
-    activate(0, settings_.variables, arrays_.saved_f);
-    return list_changes(arrays_.saved_a);
-  }
-
-  GPUML_INLINE int predict() {
-    status_.phase = phase::predicting;
-    activate(settings_.variables, settings_.predicted, nullptr);
-    return list_changes(nullptr).count;
-  }
-
-  /// Whether the variable is at a bound, and no other now invites it to leave.
-  [[nodiscard]] GPUML_INLINE bool is_settled(int variable) const {
-    const double a = arrays_.a[variable];
-    const double bound = arrays_.bounds[variable];
-    const bool second = group_of(bound, settings_.groups) == 1;
-    if (!can_rise(a, bound)) return arrays_.f[variable] > (second ? extremes_[2] : extremes_[0]);
-    return !can_fall(a, bound) && -arrays_.f[variable] > (second ? extremes_[3] : extremes_[1]);
-  }
-
-  /// Drops the settled variables, if there are enough of them to repay a later refresh.
-  GPUML_INLINE bool shrink() {
-    int settled = 0;
-    for (int i = block_.lane; i < status_.active; i += block_.size)
-      settled += is_settled(arrays_.active[i]) ? 1 : 0;
-    if (block_.sum(settled) < status_.active / (status_.shrunk ? 8 : 2)) return false;
-    for (int i = block_.lane; !status_.shrunk && i < settings_.variables; i += block_.size) {
-      arrays_.saved_a[i] = arrays_.a[i];
-      arrays_.saved_f[i] = arrays_.f[i];
-    }
-    int kept = 0;
-    for (int i = block_.lane; i - block_.lane < status_.active; i += block_.size) {
-      const int variable = i < status_.active ? arrays_.active[i] : -1;
-      const bool keep = variable >= 0 && !is_settled(variable);
-      const int place = block_.number(keep, kept);
-      if (!keep) continue;
-      arrays_.active[place] = variable;
-      arrays_.active_rows[place] = arrays_.rows[variable];
-    }
-    block_.sync();
-    status_.active = kept;
-    status_.shrunk = true;
-    return true;
-  }
-
-  GPUML_INLINE void admit(int place, int variable) const {
-    arrays_.set[place] = variable;
-    arrays_.in_set[variable] = 1;
-  }
-
-  /// The newest variables of the last set stay, which stops successive sets undoing each other's work.
-  /// The rest are the violators that violate the optimality conditions most. New ones come first.
-  GPUML_INLINE void select(bool just_shrunk) {
-    const int capacity = settings_.set_capacity;
-    int kept = 0;
-    for (int i = block_.lane; i - block_.lane < status_.set_size; i += block_.size) {
-      const int variable = i < status_.set_size ? arrays_.set[i] : -1;
-      const bool stays = variable >= 0 && !(just_shrunk && is_settled(variable));
-      const int place = block_.number(stays, kept);
-      if (variable >= 0) arrays_.in_set[variable] = stays && place < capacity / 2 ? 1 : 0;
-      if (stays) arrays_.previous_set[place] = variable;
-    }
-    kept = lesser(kept, capacity / 2);
-    block_.sync();
-    if (status_.active <= capacity) {
-      for (int i = block_.lane; i < status_.active; i += block_.size) admit(i, arrays_.active[i]);
-      status_.set_size = status_.active;
-      return;
-    }
-    int size = 0;
-    const int lists = 2 * settings_.groups;
-    for (int list = 0; list < lists; ++list)
-      admit_best(list, (capacity - kept - size) / (lists - list), just_shrunk, size);
-    for (int i = block_.lane; i < kept; i += block_.size) admit(size + i, arrays_.previous_set[i]);
-    status_.set_size = size + kept;
-  }
-
-  [[nodiscard]] GPUML_INLINE violator* violators(int list) const {
-    return arrays_.violators + list * problem_.buckets();
-  }
-
-  struct cutoff {
-    int key;
-    bool needs_ties;
-  };
-
-  /// Bisects for the least key that at most `wanted` keys exceed. Nearly that many will do.
-  [[nodiscard]] GPUML_INLINE cutoff find_cutoff(const int* keys, int owned, int wanted) const {
-    index_t low = no_key;
-    index_t high = 0x7fff'ffff;
-    while (low < high) {
-      const auto threshold = static_cast<int>((low + high) >> 1);
-      int above = 0;
-      GPUML_UNROLL
-      for (int i = 0; i < owned; ++i) above += keys[i] > threshold ? 1 : 0;
-      above = block_.sum(above);
-      if (above <= wanted && above >= wanted - wanted / 32) return {threshold, false};
-      if (above <= wanted) high = threshold;
-      if (above > wanted) low = index_t{threshold} + 1;
-    }
-    return {static_cast<int>(high), high != no_key};
-  }
-
-  /// Each member keeps its buckets' keys in registers.
-  GPUML_INLINE void admit_best(int list, int wanted, bool just_shrunk, int& size) const {
-    constexpr int most = buckets_per_place * max_set_size / Block::size;
-    const int owned = Block::size == 1 ? problem_.buckets() : most;
-    const double middle = (list % 2 == 0 ? 1 : -1) * (list < 2 ? status_.middle[0] : status_.middle[1]);
-    int variables[most];
-    int keys[most];
-    GPUML_UNROLL
-    for (int i = 0; i < owned; ++i) {
-      const int bucket = i * Block::size + block_.lane;
-      const violator candidate = bucket < problem_.buckets() ? violators(list)[bucket] : violator{0, -1};
-      variables[i] = candidate.variable;
-      const bool eligible = variables[i] >= 0 && arrays_.in_set[variables[i]] == 0 &&
-                            !(just_shrunk && is_settled(variables[i]));
-      keys[i] = eligible ? order_key(candidate.value - middle) : no_key;
-    }
-    const cutoff cut = find_cutoff(keys, owned, wanted);
-    const int limit = size + wanted;
-    for (int ties = 0; ties < (cut.needs_ties ? 2 : 1); ++ties) {
-      GPUML_UNROLL
-      for (int i = 0; i < owned; ++i) {
-        const bool chosen = ties == 0 ? keys[i] > cut.key : keys[i] == cut.key;
-        const int place = block_.number(chosen, size);
-        if (chosen && place < limit) admit(place, variables[i]);
-      }
-    }
-    size = lesser(size, limit);
-    block_.sync();
+    const double visits = static_cast<double>(status_.changes) / counts.nonzero;
+    status_.momentum =
+        status_.trust * lesser(double{tuning::most_momentum}, 1 - 0.5 * tuning::slow_changes / visits);
+    if (is_first) active_.mark_epoch();
+    return !is_first;
   }
 
   const solver_batch& batch_;
   Block block_;
   solver_state problem_;
-  const solver_arrays& arrays_;
   const solver_settings& settings_;
   solver_status& status_;
-  double extremes_[4] = {};  ///< Each list's best value.
+  active_set<Block> active_;
+  working_set<Block> set_;
+  double margin_ = 0;
+  bool objective_in_doubt_ = false;
 };
 
 struct plan_round {

@@ -8,17 +8,19 @@
 
 namespace gpuml::svm::detail {
 
-/// When to stop. Most of the gap is closed in a round, since more would be undone by the variables outside.
+/// When to stop. A set of all the active variables is solved further.
 struct set_goal {
   double tolerance;
   int steps;
+  double relaxation;  ///< Steps go this many times as far as the minimum along them.
 
-  GPUML_INLINE explicit set_goal(const solver_state& problem) {
+  GPUML_INLINE explicit set_goal(const solver_state& problem)
+      : relaxation(1 + tuning::overshoot * problem.status.momentum) {
     const bool whole = problem.status.set_size == problem.status.active;
-    tolerance = greater(0.7 * problem.wanted_gap(), problem.status.gap * (whole ? 2e-3 : 0.1));
-    // Problems side by side wait for the slowest, so a round's steps are capped.
-    steps = static_cast<int>(
-        lesser<index_t>(problem.settings.max_steps - problem.status.steps, whole ? 4096 : 768));
+    tolerance =
+        greater(0.7 * problem.wanted_gap(), problem.status.gap * (whole ? 2e-3 : tuning::set_gap_share));
+    steps = static_cast<int>(lesser<index_t>(problem.settings.max_steps - problem.status.steps,
+                                             whole ? 4096 : int{tuning::set_steps}));
   }
 };
 
@@ -26,7 +28,8 @@ struct set_goal {
 template <class T>
 GPUML_INLINE T curvature(T diagonal_i, T diagonal_j, T cross) {
   const T value = (diagonal_i + diagonal_j) - 2 * cross;
-  return select(value > 0, value, static_cast<T>(1e-12));
+  constexpr auto least = static_cast<T>(1e-12);
+  return select(value > least, value, least);
 }
 
 /// Moves up to `ideal` from j to i, landing exactly on a bound that is reached. Returns the amount.
@@ -40,31 +43,42 @@ GPUML_INLINE double take_step(double ideal, double& a_i, double bound_i, double&
   return step;
 }
 
-/// Stores the set's new variables, and orders the update for those that changed.
+/// Stores the set's new variables, and orders the update for those that changed. `a` becomes the changes.
 template <class T, class Block>
 GPUML_INLINE void commit_set(const solver_batch& batch, const solver_state& problem, const Block& block,
-                             const double* a, const T* diagonal, int steps) {
+                             double* a, const T* diagonal, int steps) {
   const solver_arrays& arrays = problem.arrays;
   const int size = problem.status.set_size;
-  const change_totals changed =
-      problem.list_changes(block, size, arrays.set_rows,
-                           [&] GPUML_INLINE_LAMBDA(int i) { return a[i] - arrays.a[arrays.set[i]]; });
+  struct member {
+    int variable;
+    double a;
+    double bound;
+  };
+  const auto read = [&] GPUML_INLINE_LAMBDA(int i) {
+    const int variable = arrays.set[i];
+    return member{variable, arrays.a[variable], arrays.bounds[variable]};
+  };
   double largest = 0;
-  for (int i = block.lane; i < size; i += block.size) {
-    arrays.a[arrays.set[i]] = a[i];
+  variable_counts gained;
+  transform_range(block, size, read, [&, all = arrays.a] GPUML_INLINE_LAMBDA(int i, const member& earlier) {
+    gained.move(earlier.a, a[i], earlier.bound);
+    all[earlier.variable] = a[i];
+    a[i] -= earlier.a;
     largest = is_finite(diagonal[i]) ? greater<double>(largest, math::abs(diagonal[i])) : infinity();
-  }
+  });
   largest = block.max(largest);
-  problem.order_update(batch, block, changed.count);
+  gained = gained.summed(block);
+  const change_totals changed =
+      problem.list_changes(block, size, arrays.set_rows, [&] GPUML_INLINE_LAMBDA(int i) { return a[i]; });
   if (block.lane != 0) return;
+  problem.order_update(batch, 0, changed.count);
   solver_status& status = batch.status[problem.id];
-  const double error = problem.settings.rounding * largest;
   status.steps += steps;
-  status.changes += changed.count;
+  status.counts.add(gained);
+  status.note(changed);
   status.stalled = changed.count == 0;
   status.overflowed |= !is_finite(largest);
-  status.squared_noise += error * error * (changed.squares + status.squared_start);
-  status.squared_start = 0;
+  status.largest_value = greater(status.largest_value, largest);
 }
 
 template <class T>
@@ -88,7 +102,7 @@ class cpu_set_solver {
     const int groups = problem_.settings.groups;
     int steps = 0;
     for (int group = 0, idle = 0; idle < groups && steps < goal.steps; group = groups - 1 - group) {
-      const bool moved = step(group, static_cast<T>(goal.tolerance));
+      const bool moved = step(group, static_cast<T>(goal.tolerance), goal.relaxation);
       steps += moved ? 1 : 0;
       idle = moved ? 0 : idle + 1;
     }
@@ -123,7 +137,7 @@ class cpu_set_solver {
     return (order_key(value) & mask) | (no_key & ~mask);
   }
 
-  GPUML_ALWAYS_INLINE bool step(int group, T tolerance) {
+  GPUML_ALWAYS_INLINE bool step(int group, T tolerance, double relaxation) {
     const int i = best([&] GPUML_INLINE_LAMBDA(int k) { return key_if(rises_[k] == group, f_[k]); });
     if (i < 0) return false;
     const T* __restrict row_i = row(i);
@@ -136,7 +150,7 @@ class cpu_set_solver {
     });
     if (j < 0) return false;
     const T ideal = (f_i - f_[j]) / curvature(diagonal_i, diagonal_[j], row_i[j]);
-    const auto moved = static_cast<T>(take_step(ideal, a_[i], bounds_[i], a_[j], bounds_[j]));
+    const auto moved = static_cast<T>(take_step(relaxation * ideal, a_[i], bounds_[i], a_[j], bounds_[j]));
     const T* __restrict row_j = row(j);
     for (int k = 0, size = size_; k < size; ++k) f_[k] -= moved * (row_i[k] - row_j[k]);
     classify(i);
@@ -157,7 +171,7 @@ class cpu_set_solver {
 inline void solve_sets(const cpu_launcher& launcher, const solver_batch& batch) {
   launcher.for_each_block(batch.count, [&] GPUML_INLINE_LAMBDA(index_t place, single_thread /*block*/) {
     const solver_state problem{batch, place};
-    if (problem.status.set_size == 0) return;
+    if (!problem.status.has_new_set) return;
     if (batch.doubles) {
       cpu_set_solver<double>{problem}.run(batch);
     } else {

@@ -27,20 +27,20 @@ class shared_sink final : public problem_sink {
         entry.problem.a = std::move(solved.a);
         entry.problem.f = std::move(solved.f);
         entry.problem.steps = solved.steps;
-        entry.problem.converged = solved.converged;
+        entry.problem.outcome = solved.outcome;
       };
       solver_.add(std::move(problem));
     }
-    if (wave_rows_ >= most_wave_rows && std::ssize(wave_) >= 4 * communicator_.size()) end_wave();
+    if (wave_rows_ >= most_wave_rows && std::ssize(wave_) >= 4 * communicator_.size()) flush();
   }
 
-  /// Solves and shares what is waiting.
-  void end_wave() {
+  /// Ends a wave: solves and shares what is waiting.
+  void flush() override {
     solver_.flush();
     message mine;
     for (held& entry : wave_) {
       if (entry.owner != communicator_.rank()) continue;
-      mine.put_one(outcome{entry.problem.steps, entry.problem.converged ? 1 : 0});
+      mine.put_one(ending{entry.problem.steps, static_cast<index_t>(entry.problem.outcome)});
       mine.put(std::exchange(entry.problem.a, {}));
       mine.put(std::exchange(entry.problem.f, {}));
       communicator_.count(1);
@@ -60,14 +60,14 @@ class shared_sink final : public problem_sink {
     dual_problem problem;
   };
 
-  struct outcome {
+  struct ending {
     index_t steps;
-    index_t converged;
+    index_t outcome;
   };
 
   struct solution {
     dual_problem* problem;
-    outcome result;
+    ending result;
     std::span<const double> a;
     std::span<const double> f;
   };
@@ -76,17 +76,17 @@ class shared_sink final : public problem_sink {
     std::vector<solution> solutions;
     for (auto& [owner, problem] : wave_) {
       if (owner != member) continue;
-      solutions.push_back({&problem, in.take_one<outcome>(), in.take<double>(problem.variables),
+      solutions.push_back({&problem, in.take_one<ending>(), in.take<double>(problem.variables),
                            in.take<double>(problem.variables + problem.predicted)});
     }
     threads_.run(std::ssize(solutions), [&](index_t i) {
       const solution& found = solutions[i];
       dual_problem problem = std::move(*found.problem);
-      problem.write_out(problem);
+      problem.pose();
       problem.a.assign(found.a.begin(), found.a.end());
       problem.f.assign(found.f.begin(), found.f.end());
       problem.steps = found.result.steps;
-      problem.converged = found.result.converged != 0;
+      problem.outcome = static_cast<outcome>(found.result.outcome);
       problem.on_solved(problem);
     });
   }

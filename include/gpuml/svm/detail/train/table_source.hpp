@@ -1,5 +1,4 @@
-// Kernel values looked up in a table: a precomputed kernel, or the sums of all pairs of sparse rows, which
-// every class pair, fold and grid point then shares.
+// Kernel values looked up in a table, and the source for a precomputed kernel.
 #pragma once
 
 #include <gpuml/svm/detail/train/kernel_source.hpp>
@@ -12,19 +11,17 @@ struct kernel_table {
   const int* columns = nullptr;  ///< Each training row's column, where that is not its number.
   value_form form = value_form::exact;
 
-  [[nodiscard]] GPUML_INLINE double at(int line, int row) const {
+  [[nodiscard]] GPUML_INLINE index_t column_of(int row) const {
+    return columns != nullptr ? columns[row] : row;
+  }
+
+  [[nodiscard]] GPUML_INLINE double at(int line, index_t column) const {
     const auto values = lines[line].raw();
-    const index_t column = columns != nullptr ? columns[row] : row;
     // A precomputed row is usually full, and then needs no search.
     return column < values.size() && values.column(column) == column ? values.value(column)
                                                                      : values.at(column);
   }
 };
-
-/// A table is the user's rows if it is precomputed, and dense doubles if it holds the sums of sparse rows.
-template <class Policies>
-using table_for = kernel_table<
-    std::conditional_t<!Policies::may_be_precomputed, policy::row_major<double>, typename Policies::layout>>;
 
 /// Runs a job's tasks from a table. An item is one row of one part.
 template <class Table, class Kernel, class Task>
@@ -39,7 +36,7 @@ struct look_up {
     const Task task = job.task(part);
     if (position >= task.rows.count) return;
     const Kernel own = job.inputs({kernel, {}, {}, {}}, part).kernel;
-    const int row = task.rows[position];
+    const auto column = table.column_of(task.rows[position]);
 
     // Lookups come in batches, so that many are in flight and the kernel's function vectorises.
     constexpr int batch = 8;
@@ -47,7 +44,7 @@ struct look_up {
     for (int first = 0; first < task.vectors.count; first += batch) {
       double values[batch];
       GPUML_UNROLL
-      for (int i = 0; i < batch; ++i) values[i] = table.at(task.vectors[first + i], row);
+      for (int i = 0; i < batch; ++i) values[i] = table.at(task.vectors[first + i], column);
       finish_values(own, table.form, values, batch);
       GPUML_UNROLL
       for (int i = 0; i < batch; ++i) {
@@ -103,42 +100,17 @@ std::vector<int> precomputed_columns(training_rows<Executor, Policies>& rows) {
   return columns;
 }
 
-/// The rows where the executor can read them: in place, or uploaded.
-template <class Executor, class Policies>
-class reachable_rows {
- public:
-  reachable_rows() = default;
-  explicit reachable_rows(training_rows<Executor, Policies>& rows)
-      : copy_(rows.in_reach() ? resident_matrix{} : resident_matrix{rows.executor(), rows.view()}),
-        view_(rows.in_reach() ? rows.view() : copy_.view()) {}
-
-  static index_t bytes(const training_rows<Executor, Policies>& rows) {
-    return rows.in_reach() ? 0 : compact_bytes(rows.view());
-  }
-
-  [[nodiscard]] const matrix_view& view() const { return view_; }
-
- private:
-  resident_matrix copy_;
-  matrix_view view_;
-};
-
 template <class Executor, class Policies>
 class table_source final : public kernel_source<Executor> {
   using job_kernel = typename Policies::kernel;
 
  public:
-  /// For a precomputed kernel, whose `columns` are given, or else for sparse rows.
   table_source(training_rows<Executor, Policies>& rows, const std::vector<job_kernel>& kernels,
                value_form form, const std::vector<int>& columns)
       : variants_(rows.executor(), kernels, {}),
         rows_(rows),
         columns_(rows.executor(), columns),
-        table_{row_source{rows_.view()}, columns_.data(), form} {
-    if constexpr (Policies::uses_sparse) {
-      if (columns.empty()) sum_all_pairs(rows, kernels[0]);
-    }
-  }
+        table_{row_source{rows_.view()}, columns_.data(), form} {}
 
   void fill_blocks(const launcher_t<Executor>& launcher, const solver_batch& batch) override {
     const int splits = splits_for(launcher, index_t{batch.count} * batch.max_set, batch.max_set);
@@ -152,26 +124,10 @@ class table_source final : public kernel_source<Executor> {
   }
 
  private:
-  void sum_all_pairs(training_rows<Executor, Policies>& rows, const job_kernel& kernel) {
-    const auto count = static_cast<int>(rows.view().rows);
-    const launcher_t<Executor> launcher{rows.executor()};
-    tile_format format = format_for(tile_path::sparse, 0);
-    format.form = value_form::raw_sums;
-    const packed_rows<Executor, Policies> packed{rows, kernel, format, {count}};
-    tile_operand operand = packed.operand();
-    operand.source = {rows_.view()};
-    sums_ = {rows.executor(), index_t{count} * count};
-    const store_task all{{.count = count}, {.count = count}, sums_.data(), true, {.stride = count}, {}};
-    run_tiles<Policies>(launcher, tile_inputs<job_kernel>{kernel, format, operand, operand},
-                        job_of<job_kernel>(launcher, all, 1));
-    table_.lines = row_source{row_major(sums_, count, count)};
-  }
-
   kernel_variants<job_kernel> variants_;
   reachable_rows<Executor, Policies> rows_;
   buffer<int> columns_;
-  buffer<double> sums_;
-  table_for<Policies> table_;
+  kernel_table<typename Policies::layout> table_;
 };
 
 }  // namespace GPUML_ABI

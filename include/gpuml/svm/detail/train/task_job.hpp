@@ -35,7 +35,7 @@ struct task_job {
   }
 
   [[nodiscard]] GPUML_INLINE tile_inputs<Kernel> inputs(tile_inputs<Kernel> shared, int part) const {
-    if (live == nullptr) return shared;
+    if (kernels == nullptr) return shared;
     const kernel_variant<Kernel>& variant = variants[kernels[live[part / splits]]];
     shared.kernel = variant.kernel;
     shared.format.table = variant.table;

@@ -3,7 +3,7 @@
 
 #include <gpuml/core/detail/labels.hpp>
 #include <gpuml/parallel/group.hpp>
-#include <gpuml/svm/detail/train/fit.hpp>
+#include <gpuml/svm/detail/train/grid_search.hpp>
 #include <gpuml/svm/detail/train/scheduler.hpp>
 #include <gpuml/svm/detail/train/shared_sink.hpp>
 
@@ -23,16 +23,20 @@ row_targets checked_targets(const Executor& executor, index_t rows, const label_
   data.y = type == model_type::one_class && y.size == 0 ? std::vector<double>(rows, 1)
                                                         : host_doubles(executor, y, rows, "y");
   if (weights.size() > 0) data.weights = host_doubles(executor, weights, rows, "sample_weights");
-  for (int row = 0; row < rows; ++row) {
+  const auto check_row = [&](index_t row) {
     const double label = data.y[row];
     if (!is_finite(label)) throw row_error{row, "has a label that is not finite"};
     if (is_classifier(type) && (math::abs(label) > 2147483647 || label != static_cast<int>(label))) {
       throw row_error{row,
                       "has a class label that is not a 32-bit integer; real targets need a regression type"};
     }
-    if (!is_finite(data.weight(row)) || data.weight(row) < 0)
+    if (!is_finite(data.weight(static_cast<int>(row))) || data.weight(static_cast<int>(row)) < 0)
       throw row_error{row, "has a weight that is negative or not finite"};
-  }
+  };
+  constexpr index_t run = 1 << 16;
+  state_of(executor).threads().run(ceil_div(rows, run), [&](index_t task) {
+    for (index_t row = task * run; row < lesser(rows, (task + 1) * run); ++row) check_row(row);
+  });
   return data;
 }
 
@@ -76,6 +80,8 @@ class trainer {
  private:
   /// Runs `submit(sink)`, which adds `fits` fits, and solves their problems.
   void solve(index_t fits, const std::function<void(problem_sink&)>& submit);
+
+  [[nodiscard]] thread_pool& threads() const { return state_of(rows_.executor()).threads(); }
 
   training_rows<Executor, Policies> rows_;
   communicator& communicator_;
@@ -121,17 +127,26 @@ void trainer<Executor, Policies>::solve(index_t fits, const std::function<void(p
   for (const grid_point<job_kernel>& point : points_) kernels.push_back(point.kernel);
   const index_t problems =
       fits * classes_ * (classes_ - 1) / 2 * (options_.probability ? 1 + fit::probability_folds : 1);
-  const index_t most_variables = rows_.view().rows * (is_regression(type_) ? 2 : 1);
-  scheduler<Executor, Policies> solver{
-      rows_,         std::move(kernels), columns_, options_, ceil_div(problems, communicator_.size()),
-      most_variables};
+  job_outline outline{.problems = ceil_div(problems, communicator_.size()),
+                      .variables = rows_.view().rows * (is_regression(type_) ? 2 : 1),
+                      .bound = 0,
+                      .columns = columns_,
+                      .classes = &all_rows_->classes.rows};
+  for (const grid_point<job_kernel>& point : points_) {
+    outline.bound = greater(outline.bound, cost_of(point.formulation, not_a_number()));
+    for (const int label : all_rows_->classes.labels)
+      outline.bound = greater(outline.bound, cost_of(point.formulation, label));
+  }
+  if (!data_.weights.empty()) outline.bound *= std::ranges::max(data_.weights);
+  const training_job<Executor, Policies> job{rows_, std::move(kernels), std::move(outline), options_};
+  scheduler<Executor, Policies> solver{job};
   if (communicator_.is_alone()) {
     submit(solver);
     communicator_.count(problems);
   } else {
-    shared_sink shared{solver, communicator_, state_of(rows_.executor()).threads()};
+    shared_sink shared{solver, communicator_, threads()};
     submit(shared);
-    shared.end_wave();
+    shared.flush();
   }
   solver.finish();
 }
@@ -143,7 +158,7 @@ auto trainer<Executor, Policies>::train() -> trained<stored_kernel<job_kernel>> 
   solve(1, [&](problem_sink& sink) {
     const fit_request request{&points_[0].formulation, 0, all_rows_, options_.probability,
                               options_.warm_start};
-    std::make_shared<fit>(data_, request)->submit(sink, random, [&](const fit& done) {
+    std::make_shared<fit>(threads(), data_, request)->submit(sink, random, [&](fit& done) {
       done.assemble(result.model, result.report);
     });
   });
@@ -165,41 +180,25 @@ std::vector<validation> trainer<Executor, Policies>::cross_validate(index_t fold
   const index_t rows = rows_.view().rows;
   require(folds >= 2 && rows >= 2, "cross-validation needs at least 2 folds and 2 rows");
   folds = lesser(folds, rows);
-  glibc_random after_folds{options_.seed};
-  const bool stratified = is_classifier(type_) && folds < rows;
-  const fold_plan plan{
-      stratified ? class_groups{data_.y, counting(rows)}.rows : std::vector<std::vector<int>>{counting(rows)},
-      folds, after_folds};
+  std::vector<const formulation*> forms;
+  forms.reserve(points_.size());
+  for (const grid_point<job_kernel>& point : points_) forms.push_back(&point.formulation);
+  grid_validation grid{threads(), data_, forms, folds, options_, keep_predictions};
 
-  std::vector<validation> results(points_.size());
-  std::vector<index_t> rows_left(points_.size(), rows);
-  std::vector<std::mutex> guards(points_.size());
-  const auto record = [&](std::size_t point, const fit& done) {
-    const std::vector<double> predictions = done.predictions();
-    const std::scoped_lock lock{guards[point]};
-    validation& result = results[point];
-    result.predictions.resize(rows);
-    for (std::size_t i = 0; i < predictions.size(); ++i)
-      result.predictions[done.held_out()[i]] = predictions[i];
-    result.converged &= done.converged();
-    rows_left[point] -= std::ssize(predictions);
-    if (rows_left[point] > 0) return;
-    for (index_t row = 0; row < rows; ++row) result.score.add(result.predictions[row], data_.y[row]);
-    if (!keep_predictions) result.predictions = std::vector<double>{};
-  };
-  solve(folds * std::ssize(points_), [&](problem_sink& sink) {
-    std::vector<glibc_random> random(points_.size(), after_folds);
-    for (int fold = 0; fold < folds; ++fold) {
-      const auto split = std::make_shared<fit_rows>(data_, type_, plan.kept(fold), plan.held_out(fold));
-      for (int point = 0; point < std::ssize(points_) && !split->held_out.empty(); ++point) {
-        const fit_request request{&points_[point].formulation, point, split,
-                                  options_.probability && is_classifier(type_)};
-        std::make_shared<fit>(data_, request)->submit(sink, random[point], [&record, point](const fit& done) {
-          record(point, done);
-        });
-      }
-    }
-  });
+  // A chain's points wait for each other, which pays only if the chains alone keep the executor busy.
+  std::vector<grid_chain> chains = chains_of(points_, true);
+  const auto folds_at_once = static_cast<int>(lesser(folds, tuning::chained_folds));
+  const index_t side_by_side = std::ssize(chains) * folds_at_once * classes_ * (classes_ - 1) / 2;
+  const index_t busy = launcher_t<Executor>::is_gpu
+                           ? lesser(tuning::gpu_busy_problems, tuning::gpu_busy_rows * classes_ / 2 / rows)
+                           : 1;
+  // Members wait for each other after every link, so each needs several problems to even that out.
+  if (side_by_side < (communicator_.is_alone() ? busy : greater<index_t>(busy, 8) * communicator_.size()))
+    chains = chains_of(points_, false);
+
+  std::vector<validation> results;
+  solve(folds * std::ssize(points_),
+        [&](problem_sink& sink) { results = grid.run(sink, chains, folds_at_once); });
   return results;
 }
 

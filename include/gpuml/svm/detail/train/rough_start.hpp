@@ -22,7 +22,7 @@ inline dual_problem sample_of(const dual_problem& whole) {
   sample.predicted = whole.variables;
   sample.kernel = whole.kernel;
   sample.slack = 50;
-  sample.max_steps = index_t{2} * sample.variables;
+  sample.max_steps = index_t{4} * sample.variables;
   sample.rows.insert(sample.rows.end(), whole.rows.begin(), whole.rows.begin() + whole.variables);
   sample.a.resize(sample.variables);
   sample.f.resize(sample.rows.size());
@@ -38,7 +38,7 @@ inline void start_from_sample(dual_problem& whole, const dual_problem& sample) {
     free += is_free(sample.a[i], sample.bounds[i]) ? 1 : 0;
     nonzero += sample.a[i] != 0 ? 1 : 0;
   }
-  if (sample.outcome != outcome::converged || 4 * free > nonzero) return;
+  if (sample.outcome != outcome::converged || 5 * free > 2 * nonzero) return;
 
   const auto residual = [&](int i) { return whole.targets[i] + sample.f[sample.variables + i]; };
   // Some of the variables are enough to find the level.

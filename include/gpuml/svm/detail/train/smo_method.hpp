@@ -191,7 +191,8 @@ class smo_method final : public solver_method {
       return batch_solver<Executor>::bytes_for(launcher_, settings, doubles_) +
              paging_room(settings.set_capacity);
     };
-    while (settings.set_capacity > smallest_set && bytes() > room_) settings.set_capacity /= 2;
+    while (settings.set_capacity > smallest_set && bytes() > room_)
+      settings.set_capacity -= settings.set_capacity > weight_granule ? weight_granule : smallest_set;
     settings.set_capacity =
         static_cast<int>(lesser<index_t>(settings.set_capacity, round_up(variables, smallest_set)));
     return settings;

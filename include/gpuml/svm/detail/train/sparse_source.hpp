@@ -87,8 +87,7 @@ class sparse_source final : public kernel_source<Executor> {
   [[nodiscard]] bool serves_many_streams() const override { return false; }
   [[nodiscard]] index_t value_cost() const override { return 16; }
   [[nodiscard]] index_t largest_set() const override {
-    return holds_all() ? max_set_size
-                       : lesser<index_t>(std::bit_floor<std::uint64_t>(slots_for(count_)), max_set_size);
+    return holds_all() ? max_set_size : slots_for(count_) / weight_granule * weight_granule;
   }
   [[nodiscard]] index_t longest_update(int problems) const override {
     return cache_.slots >= lines_needed_ ? unlimited : cache_.slots / problems;

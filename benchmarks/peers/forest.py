@@ -19,7 +19,7 @@ import numpy as np
 from common import open_data, run_workload
 from numpy.typing import NDArray
 from sklearn.datasets import load_svmlight_files
-from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.tree import ExtraTreeClassifier
 
 Matrix = Any
@@ -34,6 +34,7 @@ class Job:
     depth: int | None = None
     threads: int = -1
     predicts: bool = False
+    best_of: int = 0  # a random forest of so many trees
 
 
 WORKLOADS = {
@@ -44,11 +45,20 @@ WORKLOADS = {
     "forest/fashion": Job("fashion"),
     "forest/predict": Job("20ng", 50, predicts=True),
     "cpu/forest/webkb": Job("webkb", threads=1),
+    "cpu/forest/cover": Job("cover", threads=1, best_of=10),
 }
 
 
 def load(name: str) -> list[Matrix]:
     """Training rows and labels, then test rows and labels."""
+    if name == "cover":
+        cells = np.loadtxt(open_data("tables/covtype.csv"), delimiter=",", skiprows=1, dtype=np.float32)
+        held_out = np.arange(len(cells)) % 5 == 0
+        return [
+            part
+            for rows in (cells[~held_out], cells[held_out])
+            for part in (rows[:, :-1].copy(), rows[:, -1])
+        ]
     if name != "fashion":
         files = [open_data(f"text/{name}.{part}.svm") for part in ("train", "test")]
         arrays = list(load_svmlight_files(files, dtype=np.float32))
@@ -111,6 +121,8 @@ def time_sklearn(job: Job) -> tuple[float, float]:
     """Milliseconds, and micro-F1 in percent."""
     x, y, test_x, test_y = load(job.data)
     model = BoostedTrees(job) if job.rounds else ExtraTreesClassifier(n_jobs=job.threads, random_state=0)
+    if job.best_of:
+        model = RandomForestClassifier(job.best_of, n_jobs=job.threads, random_state=0)
     start = time.perf_counter()
     model.fit(x, y)
     fitted = time.perf_counter()

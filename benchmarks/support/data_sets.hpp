@@ -88,8 +88,8 @@ inline labelled document_set(const testing::document_shape& shape) {
   return {std::move(x), std::move(classes)};
 }
 
-/// Forest cover, scaled to [0, 1], with class 2 against the rest. Every fifth row is held out.
-inline labelled cover_set(bool held_out) {
+/// Forest cover, scaled to [0, 1], with class 2 against the rest or all seven. Every fifth row is held out.
+inline labelled cover_set(bool held_out, bool all_classes = false) {
   const auto table = io::read_csv(data_file("tables/covtype.csv"), {.label = "Cover_Type"});
   const dense_matrix<float> all = to_dense<float>(table.x);
   std::vector<float> lowest(all.columns, HUGE_VALF);
@@ -104,7 +104,7 @@ inline labelled cover_set(bool held_out) {
     if ((row % 5 == 0) != held_out) continue;
     for (index_t j = 0; j < all.columns; ++j)
       x.values.push_back((all.values[row * all.columns + j] - lowest[j]) / (highest[j] - lowest[j]));
-    y.push_back(table.y[row] == 2 ? 1 : -1);
+    y.push_back(all_classes ? table.y[row] : (table.y[row] == 2 ? 1 : -1));
     ++x.rows;
   }
   return {std::move(x), std::move(y)};

@@ -1,4 +1,5 @@
 #define GPUML_COMPILING_HOST_CODE
+#include <gpuml/forest/exchange.hpp>
 #include <gpuml/io/data_reader.hpp>
 #include <gpuml/svm/model_file.hpp>
 #include <gpuml/svm/range_file.hpp>

@@ -12,6 +12,8 @@ void svm_grid(arguments& args);
 void svm_codegen(arguments& args);
 void forest_train(arguments& args);
 void forest_predict(arguments& args);
+void forest_importances(arguments& args);
+void forest_convert(arguments& args);
 void cf_build(arguments& args);
 void cf_update(arguments& args);
 void cf_predict(arguments& args);

@@ -25,6 +25,9 @@ constexpr std::array commands{
     command{"svm-codegen", "turn an SVM model into C, CUDA or OpenCL source", svm_codegen, "OUTPUT_SOURCE"},
     command{"forest-train", "train boosted or bagged trees", forest_train, "MODEL --importances", true},
     command{"forest-predict", "predict a data file's rows with a forest", forest_predict, "OUTPUT", true},
+    command{"forest-importances", "rank its features by shuffling each", forest_importances, "OUTPUT", true},
+    command{"forest-convert", "write a forest as ONNX or Treelite's file, or from that", forest_convert,
+            "MODEL --levels"},
     command{"cf-build", "build a recommender from ratings", cf_build, "MODEL", true},
     command{"cf-update", "add, change or remove its ratings", cf_update, "MODEL"},
     command{"cf-predict", "predict the ratings of pairs", cf_predict, "OUTPUT"},
@@ -44,14 +47,14 @@ const command* find_command(std::string_view name) {
 
 void print_usage(std::FILE* to) {
   std::fputs("Usage: gpuml COMMAND [options] ...\n\nCommands:\n", to);
-  for (const command& each : commands) std::fprintf(to, "  %-16s%s\n", each.name, each.summary);
+  for (const command& each : commands) std::fprintf(to, "  %-20s%s\n", each.name, each.summary);
   std::fputs("\n'gpuml COMMAND --help' lists a command's options.\n", to);
 }
 
 /// The library speaks of "the decimal mark option", which here is --decimal-mark.
 std::string with_flags(std::string message) {
-  for (std::string name : {"columns", "comments", "decimal mark", "delimiter", "header", "implicit", "label",
-                           "skip_incomplete"}) {
+  for (std::string name : {"categorical", "columns", "comments", "decimal mark", "delimiter", "header",
+                           "ignore", "implicit", "label", "skip_incomplete"}) {
     const std::string phrase = "the " + name + " option";
     std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '_'; }, '-');
     if (const std::size_t at = message.rfind(phrase); at != std::string::npos)

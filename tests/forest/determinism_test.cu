@@ -1,5 +1,5 @@
 // One seed gives one model, wherever and however it is trained.
-#include "support/forest_reference.hpp"
+#include "support/raw_tables.hpp"
 
 #include <gpuml/chunked/resident_matrix.hpp>
 
@@ -101,6 +101,38 @@ TEMPLATE_TEST_CASE("a regression model is the same too", "[forest]", cpu, gpu) {
                                            forest::tree<forest::best_threshold, forest::squared_error>{
                                                .max_depth = 10, .candidates = few},
                                            forest::bagged{1}));
+}
+
+TEMPLATE_TEST_CASE("so is one with missing values, categories, bins and bytes", "[forest]", cpu, gpu) {
+  // The first is byte-coded unless it is paged, and the second is a sparse table when it comes as CSR.
+  const index_t columns = GENERATE(14, 60);
+  const table data = raw_table(columns == 14 ? 4200 : 1100, 3, columns);
+  CAPTURE(columns);
+  const forest::train_options options{.out_of_bag = true, .categorical = raw_categories};
+  check_one_model<TestType>(
+      data, call_for(data, forest::tree{}, forest::boosted{.rounds = 2, .trees = 1}, options));
+  check_one_model<TestType>(
+      data, call_for(data, forest::tree<forest::best_threshold>{.min_leaf = 2}, forest::bagged{1}, options));
+  check_one_model<TestType>(
+      data, call_for(data, forest::tree<forest::binned_threshold>{}, forest::bagged{2}, options));
+  const table values = raw_table(data.x.rows, 0, columns);
+  const forest::tree<forest::binned_threshold, forest::squared_error> few{
+      .max_depth = 9, .candidates = forest::candidates::count(4)};
+  check_one_model<TestType>(values,
+                            call_for(values, few, forest::bagged{1}, {.categorical = raw_categories}));
+}
+
+TEST_CASE("the executors agree on a large raw table", "[forest]") {
+  const auto exec = make_executor<gpu>();
+  const table data = raw_table(60'000, GENERATE(2, 30, 300), 20);
+  const forest::train_options options{
+      .categorical = GENERATE(std::vector<index_t>{}, std::vector<index_t>{1, 3}, raw_categories)};
+  for (const training_call& train :
+       {call_for(data, forest::tree{}, forest::bagged{36}, options),
+        call_for(data, forest::tree<forest::best_threshold>{}, forest::bagged{2}, options),
+        call_for(data, forest::tree<forest::binned_threshold>{}, forest::bagged{36}, options)}) {
+    CHECK(same_bytes(train(exec, data.x).model, train(cpu{}, data.x).model));
+  }
 }
 
 TEST_CASE("the executors agree on nodes and class counts too large for shared memory", "[forest]") {

@@ -31,8 +31,8 @@ TEMPLATE_TEST_CASE("bad training data is refused with its row", "[forest]", cpu,
 
   data.x.values[30 * 6 + 2] = 1e39;
   CHECK_FAILS(train(), row_error, "row 30 (counting from 0) holds a value too large for a float");
-  data.x.values[20 * 6] = std::nan("");
-  CHECK_FAILS(train(), row_error, "row 20 (counting from 0) holds a NaN");
+  data.x.values[20 * 6] = HUGE_VAL;
+  CHECK_FAILS(train(), row_error, "row 20 (counting from 0) holds a NaN or an infinity");
   data.y[7] = std::nan("");
   CHECK_FAILS(train(), row_error, "row 7 (counting from 0) has a label that is not finite");
 

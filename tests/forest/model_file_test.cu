@@ -1,4 +1,4 @@
-#include "support/forest_reference.hpp"
+#include "support/raw_tables.hpp"
 
 namespace gpuml::testing {
 namespace {
@@ -9,6 +9,18 @@ forest::model small_model() {
       forest::train(cpu{}, data.x, data.y, forest::tree{.max_depth = 3}, forest::bagged{2}).model;
   model.name_labels({"one", "", "thrée, \"3\"\n"});
   model.name_features({"a", "b", "c"});
+  return model;
+}
+
+forest::model table_model() {
+  const table data = raw_table(60, 2, 6);
+  forest::model model = forest::train(cpu{}, data.x, data.y, forest::tree{.max_depth = 3}, forest::bagged{2},
+                                      {.categorical = raw_categories})
+                            .model;
+  constexpr auto category = io::column_kind::category;
+  model.name_columns(
+      {{{"a"}, {"b", category, {"x", "y", "z"}}, {"c"}, {"d", category}, {"e", category}, {"f"}},
+       {"outcome", category, {"no", "yes"}}});
   return model;
 }
 
@@ -34,6 +46,20 @@ TEST_CASE("a model survives saving and loading", "[forest]") {
   CHECK_THROWS_AS(forest::load(folder.path("absent")), io_error);
 }
 
+TEST_CASE("a file has version 2 only for what version 1 cannot hold", "[forest]") {
+  const scratch_folder folder;
+  forest::model model = table_model();
+  const std::string bytes = bytes_of(model);
+  CHECK((bytes[12] == 2 && bytes_of(small_model())[12] == 1));
+  const forest::model loaded = forest::load(folder.file(bytes));
+  CHECK((bytes_of(loaded) == bytes && loaded.takes_missing()));
+  CHECK(loaded.categorical() == raw_categories);
+  CHECK(loaded.schema().features[1].levels == std::vector<std::string>{"x", "y", "z"});
+  CHECK(loaded.schema().label == io::column{"outcome", io::column_kind::category, {"no", "yes"}});
+  CHECK_FAILS(model.name_columns({std::vector<io::column>(6)}), invalid_argument,
+              "categories are not the model's");
+}
+
 TEST_CASE("every cut and every altered byte of a model file is refused", "[forest]") {
   const scratch_folder folder;
   const std::string bytes = bytes_of(small_model());
@@ -55,8 +81,9 @@ TEST_CASE("every cut and every altered byte of a model file is refused", "[fores
 
 TEST_CASE("a file with a right checksum and wrong content is refused, or is safe to run", "[forest]") {
   const scratch_folder folder;
-  const std::string bytes = bytes_of(small_model());
-  const csr_matrix<double> rows = to_csr(random_table({30, 3, 1, 3}).x);
+  const bool is_raw = GENERATE(false, true);
+  const std::string bytes = bytes_of(is_raw ? table_model() : small_model());
+  const csr_matrix<double> rows = to_csr((is_raw ? raw_table(30, 2, 6) : random_table({30, 3, 1, 3})).x);
   int refused = 0;
   for (std::size_t place = 16; place < bytes.size() - 8; ++place) {
     for (const char value : {'\x00', '\x01', '\x7f', '\xff'}) {
@@ -68,6 +95,8 @@ TEST_CASE("a file with a right checksum and wrong content is refused, or is safe
           REQUIRE((probability >= 0 && probability <= 1));
       } catch (const parse_error&) {
         ++refused;
+      } catch (const row_error&) {
+        REQUIRE(is_raw);  // it no longer takes missing values
       }
     }
   }

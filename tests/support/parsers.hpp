@@ -5,6 +5,7 @@
 #include "../../examples/cli/cf/pending_edits.hpp"
 
 #include <gpuml/cf/model_file.hpp>
+#include <gpuml/forest/exchange.hpp>
 #include <gpuml/forest/model_file.hpp>
 #include <gpuml/io/data_reader.hpp>
 #include <gpuml/io/ratings.hpp>
@@ -64,6 +65,12 @@ inline const std::map<std::string, void (*)(const std::string&)>& parsers() {
       {".model", [](path file) { svm::detail::validate(svm::load_libsvm(file)); }},
       {".range", [](path file) { svm::load_ranges(file); }},
       {".forest", [](path file) { forest::load(file); }},
+      {".tl", [](path file) { forest::save_onnx(forest::load_treelite(file), "/dev/null"); }},
+      {".table",
+       [](path file) {
+         const io::table first = io::read_table(file, {.label = "1", .threads = 1, .block_bytes = 64});
+         io::read_table(file, {.label = "1", .threads = 1, .schema = first.schema});
+       }},
       {".recommender", [](path file) { cf::load(file); }},
 #ifdef GPUML_HAS_SERVER
       {".journal",

@@ -6,8 +6,6 @@
 
 #include <gpuml/io/data_reader.hpp>
 
-#include <set>
-
 namespace gpuml::cli {
 
 inline void add_table_options(arguments& args, io::read_options& options) {
@@ -30,12 +28,9 @@ inline void add_table_options(arguments& args, io::read_options& options) {
               [&options](value) { options.skip_incomplete = true; });
 }
 
-/// For a model to keep. Only distinct names can find their columns again.
-inline std::vector<std::string> usable_names(const io::data_reader& reader) {
-  std::vector<std::string> names = reader.feature_names();
-  const std::set<std::string> distinct{names.begin(), names.end()};
-  if (distinct.size() != names.size() || distinct.contains("")) names.clear();
-  return names;
+inline void add_ignore_option(arguments& args, io::read_options& options) {
+  args.option("--ignore A,B,...", "CSV, .npy: columns to leave out",
+              [&options](const option_value& value) { options.ignore = value.list(); });
 }
 
 inline void report_skipped(const std::string& path, const io::data_reader& reader) {

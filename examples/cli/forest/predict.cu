@@ -1,9 +1,7 @@
 // gpuml forest-predict: a block of rows at a time.
 #include "../commands.hpp"
 #include "../common/result_lines.hpp"
-#include "../common/tables.hpp"
-
-#include <gpuml/forest.cuh>
+#include "models.hpp"
 
 namespace gpuml::cli {
 namespace {
@@ -18,6 +16,7 @@ class score_sheet {
   }
 
   void add(double predicted, double label) {
+    if (std::isnan(label)) return;
     if (!values_.empty()) {
       label = values_[static_cast<std::size_t>(label)];
     } else if (!model_.label_names().empty()) {
@@ -67,9 +66,11 @@ class prediction_run {
         data_path_(std::move(data_path)),
         reader_(data_path_, reading),
         threads_(reading.threads),
-        more_(reader_.next()),
         probability_count_(probabilities ? std::ssize(model.labels()) : 0),
-        scores_(model) {}
+        scores_(model) {
+    require_words(reading, reader_, data_path_);
+    more_ = reader_.next();
+  }
 
   [[nodiscard]] double operations() const {
     return expected_rows(reader_) * static_cast<double>(model_.tree_count()) * 4000;
@@ -93,6 +94,7 @@ class prediction_run {
       line.show(reader_.position());
     }
     report_skipped(data_path_, reader_);
+    warn_of_unknown_levels(data_path_, reader_);
   }
 
   void print_results() const {
@@ -143,7 +145,7 @@ class prediction_run {
   std::string data_path_;
   io::data_reader reader_;
   int threads_;
-  bool more_;
+  bool more_ = false;
   index_t probability_count_;
   index_t rows_done_ = 0;
   std::vector<double> labels_;
@@ -161,16 +163,14 @@ void forest_predict(arguments& args) {
               [&](const option_value&) { probabilities = true; });
   args.option("-q", "print nothing", [&](const option_value&) { quiet = true; });
   add_table_options(args, reading);
+  add_ignore_option(args, reading);
   const device_options device{args};
   const std::vector<std::string> files = args.parse("DATA MODEL OUTPUT");
 
-  const forest::model model =
-      plain_file{input_path(files[1])}.read([](const std::string& path) { return forest::load(path); });
+  const forest::model model = load_forest(files[1]);
   require(!probabilities || !model.is_regression(), "--probabilities: a regression model has none");
   reading.threads = device.threads();
-  reading.features = model.feature_count();
-  reading.feature_names = model.feature_names();
-  reading.text_labels = !model.is_regression();
+  read_for(model, reading);
 
   prediction_run run{model, input_path(files[0]), reading, probabilities};
   io::output_file output{output_path(files[2])};

@@ -238,7 +238,7 @@ void svm_scale(arguments& args) {
     throw in_file(path, data.reader(), bad);
   }
   report_skipped(path, data.reader());
-  ranges.feature_names = usable_names(data.reader());
+  ranges.feature_names = data.reader().schema().distinct_names();
   ranges.features = seen.varying();
   if (ranges.target) ranges.target->observed = seen.targets();
   if (restored) restore(ranges, *restored);

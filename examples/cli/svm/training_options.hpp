@@ -97,7 +97,7 @@ class training_options {
     return data;
   }
 
-  [[nodiscard]] std::vector<std::string> feature_names() const { return usable_names(*reader_); }
+  [[nodiscard]] std::vector<std::string> feature_names() const { return reader_->schema().distinct_names(); }
 
   /// Calls `work(executor)` for `fits` trainings on the data, showing progress.
   template <class Work>

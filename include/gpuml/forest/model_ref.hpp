@@ -17,7 +17,7 @@ class model_ref {
   [[nodiscard]] GPUML_INLINE index_t probability_count() const { return model_.classes; }
 
   /// Predicts one dense row in the calling thread. Writes `probability_count()` probabilities and returns the
-  /// label. If a feature is not finite, or `count` is not the model's feature count, all of those are NaN.
+  /// label. If the row is bad, or `count` is not the model's feature count, all of those are NaN.
   template <class T>
   GPUML_HOST_DEVICE double predict(const T* features, index_t count, double* probabilities) const {
     static_assert(detail::matrix_element<T>,
@@ -27,27 +27,21 @@ class model_ref {
     const matrix_view view{
         .type = detail::element_type_of<T>, .rows = 1, .columns = count, .values = features};
     const detail::input_row<policy::row_major<T>, false> row{{view, 0}};
-    const bool sound = count == model_.feature_count && row.reader.inspect() == row_status::ok;
+    const bool sound =
+        count == model_.feature_count && row.reader.inspect(0, 1, model_.takes_missing) == row_status::ok;
     for (int label = 0; label < model_.classes; ++label)
       probabilities[label] = sound ? 0 : detail::not_a_number();
     if (!sound) return detail::not_a_number();
 
     // The probabilities' bits hold the integer votes at first, so that ties fall as the predictor's do.
-    counter total = 0;
-    const double value =
+    const auto votes = [&] GPUML_INLINE_LAMBDA(int label) { return bit_cast<counter>(probabilities[label]); };
+    const double sum =
         model_.vote(row, 0, model_.tree_count, 1, [&] GPUML_INLINE_LAMBDA(int label, counter vote) {
-          probabilities[label] = bit_cast<double>(bit_cast<counter>(probabilities[label]) + vote);
-          total += vote;
+          probabilities[label] = bit_cast<double>(votes(label) + vote);
         });
-    counter most = 0;
-    int best = 0;
-    for (int label = 0; label < model_.classes; ++label) {
-      const auto votes = bit_cast<counter>(probabilities[label]);
-      best = votes > most ? label : best;
-      most = detail::greater(most, votes);
-      probabilities[label] = static_cast<double>(votes) / static_cast<double>(total);
-    }
-    return model_.classes == 0 ? value : static_cast<double>(model_.labels[best]);
+    if (model_.classes == 0) return model_.value_of(sum);
+    return model_.label_of(detail::single_thread{}, votes,
+                           [&] GPUML_INLINE_LAMBDA(int label, double part) { probabilities[label] = part; });
   }
 
  private:

@@ -7,6 +7,7 @@
 
 #include <gpuml/chunked/for_each_chunk.cuh>
 #include <gpuml/core/detail/gpu_launcher.cuh>
+#include <gpuml/forest/detail/predict/tile_kernel.cuh>
 #include <gpuml/forest/model_file.hpp>
 #include <gpuml/forest/predictor.hpp>
 

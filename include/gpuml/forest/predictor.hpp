@@ -4,6 +4,7 @@
 
 #include <gpuml/chunked/workspace.hpp>
 #include <gpuml/core/detail/cpu_launcher.hpp>
+#include <gpuml/forest/detail/predict/tile_votes.hpp>
 #include <gpuml/forest/model.hpp>
 #include <gpuml/forest/model_ref.hpp>
 
@@ -110,11 +111,16 @@ class predictor
   [[nodiscard]] chunked::options checked_pass(const matrix_view& rows, const outputs& out) const;
   void run(const matrix_view& rows, const outputs& out, const progress_callback& progress) const;
   void run_async(const matrix_view& rows, const outputs& out, workspace& scratch, CUstream_st* stream) const;
-  void run_chunk(const launcher_type& launcher, const chunked::chunk& piece, const outputs& out) const;
+  void run_chunk(const launcher_type& launcher, const chunked::chunk& piece, index_t all_rows,
+                 const outputs& out) const;
+  void cast(const launcher_type& launcher, const matrix_view& chunk, index_t all_rows,
+            detail::counter* votes) const;
 
   Executor executor_;
   std::shared_ptr<buffer<std::byte>> memory_;
   detail::resident_forest model_{};
+  detail::tile_shape tiles_{};
+  const detail::top_entry* tops_ = nullptr;  ///< Null without tiles.
   int first_index_;
   std::vector<index_t> sweeps_{0};  ///< The first tree of each sweep over a chunk, and the end.
   bool labels_fit_int_ = true;

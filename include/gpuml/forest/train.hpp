@@ -26,8 +26,9 @@ trained train(const Executor& executor, const Rows& x, const label_view& y,
     const detail::trace_range<Member> range{"gpuml::forest::train"};
     train_options own = options;
     own.progress = watch;
-    const auto builder = detail::builder_for<Member, detail::checked_threshold<Threshold>,
-                                             detail::checked_criterion<Criterion>, rows_layout>();
+    auto builder = detail::builder_for<Member, detail::checked_threshold<Threshold>,
+                                       detail::checked_criterion<Criterion>, rows_layout>();
+    builder.bins = std::same_as<Threshold, binned_threshold>;
     return detail::trainer<Member, rows_layout>{member, comm, rows, y, builder, limits, method, own}.train();
   };
   return detail::on_members(executor, options.progress, on_member);

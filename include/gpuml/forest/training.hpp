@@ -23,7 +23,7 @@ struct boosted {
 /// Independent trees with equal votes.
 struct bagged {
   int trees = 100;  ///< In all.
-  /// Whether each tree draws its rows with replacement. Unset: only with best thresholds.
+  /// Whether each tree draws its rows with replacement. Unset: unless its thresholds are random.
   std::optional<bool> bootstrap{};
 };
 
@@ -52,6 +52,11 @@ struct train_options {
   bool out_of_bag = false;
   /// Counts trees.
   progress_callback progress{};
+  /// The columns, from 0, that hold a category's levels. Those are whole numbers from 0, best without gaps.
+  std::vector<index_t> categorical{};
+  /// Lets the model predict rows with NaN, as a missing value, even if no training row has one. With any NaN
+  /// or category in training, it always does.
+  bool missing_values = false;
 };
 
 /// Why training ended.

@@ -15,9 +15,14 @@ struct random_threshold {};
 /// Random forests: each candidate feature is tried midway between every two neighbouring values.
 struct best_threshold {};
 
-/// `random_threshold` or `best_threshold`.
+/// Random forests on large tables: each candidate feature is tried between every two of its 255 quantile
+/// bins.
+struct binned_threshold {};
+
+/// `random_threshold`, `best_threshold` or `binned_threshold`.
 template <class T>
-concept threshold_policy = std::same_as<T, random_threshold> || std::same_as<T, best_threshold>;
+concept threshold_policy =
+    std::same_as<T, random_threshold> || std::same_as<T, best_threshold> || std::same_as<T, binned_threshold>;
 
 /// Scores one child of a split by `merit(the sum over its classes of term(class weight), its weight)`. The
 /// split with the highest sum of its two merits wins. Weights sum to less than 2^31, and `term(0)` is 0.
@@ -92,7 +97,7 @@ struct candidates {
 template <class Threshold = random_threshold, class Criterion = gini>
 struct tree {
   static_assert(threshold_policy<Threshold>,
-                "gpuml: a threshold_policy is random_threshold or best_threshold");
+                "gpuml: a threshold_policy is random_threshold, best_threshold or binned_threshold");
   static_assert(
       criterion_policy<Criterion> || requires {
         { Criterion::term(0U) } -> std::same_as<std::int64_t>;

@@ -6,6 +6,7 @@
 #include <gpuml/io/id_table.hpp>
 #include <gpuml/io/libsvm.hpp>
 #include <gpuml/io/npy.hpp>
+#include <gpuml/io/table.hpp>
 
 namespace gpuml::io {
 
@@ -43,6 +44,13 @@ class data_reader {
 
   /// From a CSV file's header, if it has one.
   [[nodiscard]] GPUML_API std::vector<std::string> feature_names() const;
+
+  /// The columns of a CSV or .npy file. With `raw_cells`, `read_all` finds their kinds and levels, and gives
+  /// labels as values or as places among the label's levels.
+  [[nodiscard]] GPUML_API io::schema schema() const;
+
+  /// With a `schema`, the cells so far whose word is no level, and which were taken as missing.
+  [[nodiscard]] GPUML_API index_t unknown_levels() const;
 
   /// With `skip_incomplete`, the rows dropped so far, by their places among the file's rows, from 0.
   [[nodiscard]] GPUML_API const std::vector<index_t>& skipped_rows() const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gpuml/core/matrix.hpp>
+#include <gpuml/io/schema.hpp>
 #include <gpuml/io/unpacker.hpp>
 
 #include <optional>
@@ -48,6 +49,16 @@ struct read_options {
   bool skip_incomplete = false;
   /// For compressed files, which are otherwise an error.
   unpacker unpack{};
+  /// CSV and .npy: columns to leave out.
+  std::vector<std::string> ignore{};
+  /// CSV, through `data_reader`: features may be words or missing, as for `read_table`. Without a `schema`,
+  /// only `read_all` can tell what each column holds.
+  bool raw_cells = false;
+  /// With `raw_cells`: columns that are categories, whatever their cells look like.
+  std::vector<std::string> categorical{};
+  /// CSV: read raw cells as these columns, such as a model's. It stands in for `feature_names` and
+  /// `features`. A word that is no level is missing, and so may a label be.
+  std::optional<io::schema> schema{};
 };
 
 }  // namespace gpuml::io

@@ -20,6 +20,27 @@ GPUML_INLINE T cached_load(T* source) {
 #endif
 }
 
+/// Sees what other blocks and the host have written.
+template <class T>
+GPUML_INLINE T fresh_load(T* source) {
+#ifdef __CUDA_ARCH__
+  return *static_cast<volatile T*>(source);
+#else
+  return cached_load(source);
+#endif
+}
+
+/// Stores `value` if the target is 0. Returns what it held.
+GPUML_INLINE unsigned atomic_claim(unsigned* target, unsigned value) {
+#ifdef __CUDA_ARCH__
+  return atomicCAS(target, 0U, value);
+#else
+  unsigned held = 0;
+  std::atomic_ref{*target}.compare_exchange_strong(held, value, std::memory_order_relaxed);
+  return held;
+#endif
+}
+
 template <class T>
 GPUML_INLINE T atomic_add(T* target, std::type_identity_t<T> value) {
 #ifdef __CUDA_ARCH__

@@ -73,6 +73,7 @@ class cpu_launcher {
   /// A point in the stream, which the host can wait for while later work runs.
   struct milestone {
     static void wait() {}
+    [[nodiscard]] static bool is_reached() { return true; }
   };
 
   static void mark(milestone& /*point*/) {}

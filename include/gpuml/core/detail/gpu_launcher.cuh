@@ -163,6 +163,8 @@ class gpu_launcher {
       if (event_) check(cudaEventSynchronize(event_.get()), "run the queued work");
     }
 
+    [[nodiscard]] bool is_reached() const { return !event_ || is_done(cudaEventQuery(event_.get())); }
+
    private:
     friend gpu_launcher;
     owned_event event_;
@@ -175,13 +177,14 @@ class gpu_launcher {
 
   void wait() const { check(cudaStreamSynchronize(stream_), "run the queued work"); }
 
-  [[nodiscard]] bool is_idle() const {
-    const cudaError_t state = cudaStreamQuery(stream_);
+  [[nodiscard]] bool is_idle() const { return is_done(cudaStreamQuery(stream_)); }
+
+ private:
+  static bool is_done(cudaError_t state) {
     if (state != cudaErrorNotReady) check(state, "run the queued work");
     return state == cudaSuccess;
   }
 
- private:
   /// The limit belongs to the kernel, not the launch, so it only ever gets one value: threads cannot race.
   void allow_shared_memory(const void* kernel, std::size_t bytes) const {
     cudaFuncAttributes found{};

@@ -11,6 +11,14 @@
 #define GPUML_DETAIL_OPTIMISE
 #endif
 
+/// As GPUML_INLINE, but a CPU calls one optimised copy. Hot loops are compiled many times over, and this
+/// keeps their rare work from being compiled with them.
+#ifdef __CUDA_ARCH__
+#define GPUML_DETAIL_OUTLINE GPUML_INLINE
+#else
+#define GPUML_DETAIL_OUTLINE GPUML_HOST_DEVICE GPUML_DETAIL_OPTIMISE __attribute__((noinline))
+#endif
+
 namespace gpuml::detail {
 
 /// Tells a vectorised body the width of the registers that it is being compiled for.
@@ -42,12 +50,13 @@ run_avx512(const Body& body) {
   body(simd_width<64>{});
 }
 
-/// Calls `body(simd_width<N>{})`, compiled for the widest registers that this processor has.
-template <class Body>
+/// Calls `body(simd_width<N>{})`, compiled for the widest registers that this processor has, up to `Widest`.
+template <int Widest = 64, class Body>
 void vectorised(const Body& body) {
-  if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
-    run_avx512(body);
-  } else if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+  if constexpr (Widest >= 64) {
+    if (__builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) return run_avx512(body);
+  }
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
     run_avx2(body);
   } else {
     run_baseline(body);
@@ -56,7 +65,7 @@ void vectorised(const Body& body) {
 
 #else
 
-template <class Body>
+template <int Widest = 64, class Body>
 void vectorised(const Body& body) {
   run_baseline(body);
 }

@@ -167,11 +167,11 @@ class basic_row_reader {
   }
 
   /// Checks every `step`-th entry from `first`.
-  [[nodiscard]] GPUML_INLINE row_status inspect(int first = 0, int step = 1) const {
+  [[nodiscard]] GPUML_INLINE row_status inspect(int first = 0, int step = 1, bool allows_nan = false) const {
     bool bad_index = bad_offsets_;
     bool finite = true;
     for (index_t entry = first; entry < size_; entry += step) {
-      finite &= is_finite(value(entry));
+      finite &= allows_nan ? math::abs(value(entry)) != infinity() : is_finite(value(entry));
       if (!sparse()) continue;
       const int stored = stored_column(entry);
       bad_index |= stored <= (entry > 0 ? stored_column(entry - 1) : -1) || stored >= columns_;

@@ -98,6 +98,51 @@ struct lane_group : atomic_updates {
     next += __popc(flags);
     return mine;
   }
+
+  template <class T>
+  GPUML_DEVICE T scan(T count, T& next) const {
+    T through = count;
+    for (int step = 1; step < size; step *= 2) {
+      const T earlier = __shfl_up_sync(mask, through, step, size);
+      if (lane >= step) through += earlier;
+    }
+    const T mine = next + through - count;
+    next += __shfl_sync(mask, through, size - 1, size);
+    return mine;
+  }
+};
+
+/// A whole warp in the place of a block. Its reductions and scans also `sync`.
+struct thread_warp : atomic_updates {
+  static constexpr int size = warp_size;
+  int lane = static_cast<int>(threadIdx.x) % warp_size;
+
+  GPUML_DEVICE static void sync() { __syncwarp(); }
+  GPUML_DEVICE static lane_group part(int lanes) { return lane_group{lanes}; }
+  GPUML_DEVICE static bool any(bool flag) { return synced(__any_sync(whole_warp, flag) != 0); }
+  GPUML_DEVICE static int number(bool flag, int& next) { return synced(part(size).number(flag, next)); }
+
+  template <class T>
+  GPUML_DEVICE static T sum(T value) {
+    return synced(warp_sum(value));
+  }
+
+  template <class T>
+  GPUML_DEVICE static T max(T value) {
+    return synced(warp_max(value));
+  }
+
+  template <class T>
+  GPUML_DEVICE static T scan(T count, T& next) {
+    return synced(part(size).scan(count, next));
+  }
+
+ private:
+  template <class T>
+  GPUML_DEVICE static T synced(T result) {
+    sync();
+    return result;
+  }
 };
 
 template <int Threads>

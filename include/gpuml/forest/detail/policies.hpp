@@ -8,8 +8,11 @@
 namespace gpuml::forest::detail {
 
 /// `tree` has reported a wrong policy. It is replaced, so that no other errors follow.
+/// Binned thresholds are the best ones of a table of bins.
 template <class Threshold>
-using checked_threshold = std::conditional_t<threshold_policy<Threshold>, Threshold, random_threshold>;
+using checked_threshold =
+    std::conditional_t<threshold_policy<Threshold> && !std::same_as<Threshold, random_threshold>,
+                       best_threshold, random_threshold>;
 template <class Criterion>
 using checked_criterion = std::conditional_t<criterion_policy<Criterion>, Criterion, gini>;
 

@@ -1,38 +1,19 @@
 // How finished trees are stored, and how a row goes down one.
 //
-// Of a split's two children, the value 0 goes to the default child. Nodes are in preorder with the default
-// child first, so most of a sparse row's way down a tree is along runs of adjacent nodes.
+// Nodes are in preorder with the default child first, so most of a sparse row's way down a tree is along runs
+// of adjacent nodes.
 #pragma once
 
-#include <gpuml/core/detail/bits.hpp>
+#include <gpuml/core/detail/host_array.hpp>
+#include <gpuml/forest/detail/branch.hpp>
 
 #include <vector>
 
 namespace gpuml::forest::detail {
 
-using namespace gpuml::detail;
-
-GPUML_INLINE bool takes_other_child(float value, float threshold) {
-  return (value > threshold) != (0.F > threshold);
-}
-
-/// A class and its part of a leaf's weight.
-struct alignas(8) share {
-  int label;
-  float part;
-};
-
-/// A node's second half. Its first is a feature, or in a leaf minus the number of its classes.
-struct alignas(8) branch {
-  std::uint32_t word;  ///< A split's threshold, or a leaf's heaviest class.
-  int link;  ///< Within the tree: a split's other child, or the first share of a leaf of several classes.
-
-  [[nodiscard]] GPUML_INLINE float threshold() const { return bit_cast<float>(word); }
-  [[nodiscard]] GPUML_INLINE int label() const { return static_cast<int>(word); }
-
-  /// A regression leaf uses all eight bytes.
-  [[nodiscard]] GPUML_INLINE double value() const { return bit_cast<double>(*this); }
-};
+/// How a row's leaves become its result. Only a boosted model from another library has any but the first: its
+/// leaves are margins, each tree's for one class, which add up from a base.
+enum class link_function : std::uint8_t { mean, identity, exponential, logistic, softmax };
 
 struct tree_start {
   index_t node = 0;
@@ -58,7 +39,7 @@ struct tree_view {
       }
       const branch fork = branches[node];
       if (feature < 0) return node;
-      node = takes_other_child(row.value(feature), fork.threshold()) ? fork.link : node + 1;
+      node = fork.sends_away(row.value(feature), shares) ? fork.other_child() : node + 1;
     }
   }
 
@@ -80,6 +61,20 @@ struct tree_view {
       if (first[length / 2].label <= label) first += length / 2;
     }
     return first->label == label ? first->part : 0;
+  }
+
+  /// The set of a split by level, ascending.
+  [[nodiscard]] std::vector<int> levels_of(int node) const {
+    const branch fork = branches[node];
+    std::vector<int> levels;
+    const auto add = [&](level_word word) {
+      for (; word.bits != 0; word.bits &= word.bits - 1)
+        levels.push_back(32 * word.number + lowest_one(word.bits));
+    };
+    if (!fork.has_stored_set()) add({0, fork.word});
+    for (int i = 1; fork.has_stored_set() && i <= bit_cast<level_word>(shares[fork.set_start()]).number; ++i)
+      add(bit_cast<level_word>(shares[fork.set_start() + i]));
+    return levels;
   }
 
  private:
@@ -126,9 +121,9 @@ struct trees_view {
 struct tree_arrays {
   std::vector<tree_start> starts{tree_start{}};  ///< One more than the trees.
   std::vector<double> weights;
-  std::vector<int> features;
-  std::vector<branch> branches;
-  std::vector<share> shares;
+  host_array<int> features;
+  host_array<branch> branches;
+  host_array<share> shares;
 
   [[nodiscard]] trees_view view() const {
     return {starts.data(), weights.data(), features.data(), branches.data(), shares.data()};

@@ -16,6 +16,10 @@ inline constexpr index_t dense_cells_per_nonzero = 24;
 /// text, factors from 3 to 6 do about as well (forest/20ng-boosted).
 inline constexpr index_t column_work_factor = 4;
 inline constexpr index_t least_column_rows = 32;
+/// A table is byte-coded from so many rows on, if that leaves at most so many quarters of it (forest/fashion,
+/// forest/cover-extra).
+inline constexpr index_t least_coded_rows = 4096;
+inline constexpr index_t most_coded_quarters = 3;
 
 // Growing.
 
@@ -28,6 +32,20 @@ inline constexpr int small_block_threads = 256;
 inline constexpr index_t many_classes = 30;
 /// The eighths of the shared memory that hold scratch. The rest serves as cache (forest/20ng-bagged).
 inline constexpr int scratch_eighths = 5;
+/// The same where it may hold bins (forest/fashion-best).
+inline constexpr int bin_scratch_eighths = 7;
+/// What a block sorts at once in a small node (forest/cover-best).
+inline constexpr int block_sort_items = 8192;
+/// A candidate is counted, not sorted, while its bins have at most so many cells for each of its non-zeros
+/// (forest/clusters-1m).
+inline constexpr index_t cells_per_sorted_item = 16;
+/// A dense node of up to so many rows gets a warp, which sorts so many items at once, and does not offer the
+/// smallest to other warps (forest/cover-extra, forest/cover-best).
+inline constexpr int warp_rows = 2048;
+inline constexpr int warp_sorted_rows = 256;
+inline constexpr int warp_sort_items = 1024;
+inline constexpr int warp_own_rows = 32;
+inline constexpr index_t warp_far_bytes = 48_KiB;
 /// What a CPU thread's cache holds, and the largest node that it does not offer to the others.
 inline constexpr index_t cpu_near_bytes = 256_KiB;
 inline constexpr int cpu_own_rows = 256;
@@ -52,6 +70,12 @@ inline constexpr index_t gpu_vote_bytes = 64_MiB;
 inline constexpr index_t cpu_vote_bytes = 8_MiB;
 inline constexpr index_t gpu_least_votes = 8;
 inline constexpr index_t cpu_least_votes = 64;
+/// From so many dense rows on, a GPU takes tiles of them through the first levels of the trees in shared
+/// memory (forest/predict-shallow, forest/predict-deep).
+inline constexpr index_t least_tiled_rows = 16384;
+inline constexpr int tile_threads = 512;
+inline constexpr int least_tile_rows = 64;
+inline constexpr int top_depth = 8;
 /// A CPU takes a chunk through as many trees at a time as stay in its cache.
 inline constexpr index_t cpu_cached_nodes = 65536;
 

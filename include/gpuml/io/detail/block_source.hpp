@@ -48,6 +48,8 @@ class block_source {
     const bool bare = format_ == data_format::libsvm && input_.lines().find(':') == std::string_view::npos;
     if (bare && (!options.label.empty() || options.delimiter != 0 || options.comments))
       format_ = data_format::csv;
+    require(format_ != data_format::libsvm || (options.ignore.empty() && options.categorical.empty()), path,
+            " is LIBSVM text, which has no columns to ignore or to take as categories");
     if (format_ == data_format::csv) table_ = std::make_unique<csv_table<double>>(input_, options);
     if (format_ == data_format::npy)
       array_ = std::make_unique<labelled_array>(open_array(input_), path, options);
@@ -73,6 +75,13 @@ class block_source {
     return table_ ? table_->feature_names() : std::vector<std::string>{};
   }
 
+  [[nodiscard]] io::schema schema() const {
+    if (array_) return array_->roles.bare_schema();
+    return table_ ? table_->schema() : io::schema{};
+  }
+
+  [[nodiscard]] index_t unknown_levels() const { return table_ ? table_->unknown_levels() : 0; }
+
   [[nodiscard]] const std::vector<index_t>& skipped_rows() const {
     if (array_) return array_->skipped;
     return (table_ ? table_->tally() : lines_.tally()).skipped;
@@ -89,7 +98,7 @@ class block_source {
     dense_.x.values.clear();
     if (array_) return next_of_array();
     if (table_) {
-      const bool more = table_->read_block(threads_, input_, dense_);
+      const bool more = table_->read_next(threads_, input_, dense_);
       rows_ = dense_.x;
       return more;
     }
@@ -110,7 +119,7 @@ class block_source {
       block_bytes_ = index_t{1} << 62;
       next();
     } else if (table_) {
-      while (table_->read_block(threads_, input_, dense_)) reserve_for_file(dense_.x.values, input_);
+      table_->read_all(threads_, input_, dense_);
       rows_ = dense_.x;
     } else {
       rows_ = sparse_ = lines_.read_all(threads_, input_, dense_.y);
@@ -194,13 +203,15 @@ class block_source {
 }  // namespace detail
 
 GPUML_API data_reader::data_reader(const std::string& path, const read_options& options)
-    : source_(std::make_unique<detail::block_source>(path, options)) {}
+    : source_(std::make_unique<detail::block_source>(path, detail::with_schema_applied(options))) {}
 GPUML_API data_reader::~data_reader() = default;
 GPUML_API data_format data_reader::format() const { return source_->format(); }
 GPUML_API bool data_reader::has_labels() const { return source_->has_labels(); }
 GPUML_API std::vector<std::string> data_reader::label_names() const { return source_->label_names(); }
 GPUML_API std::string data_reader::doubtful_label() const { return source_->doubtful_label(); }
 GPUML_API std::vector<std::string> data_reader::feature_names() const { return source_->feature_names(); }
+GPUML_API io::schema data_reader::schema() const { return source_->schema(); }
+GPUML_API index_t data_reader::unknown_levels() const { return source_->unknown_levels(); }
 GPUML_API const std::vector<index_t>& data_reader::skipped_rows() const { return source_->skipped_rows(); }
 GPUML_API progress data_reader::position() const { return source_->position(); }
 GPUML_API bool data_reader::next() { return source_->next(); }

@@ -16,6 +16,15 @@ inline bool is_label_name(const std::string& name, const read_options& options) 
   return lower == "label" || lower == "target" || lower == "class" || lower == "y";
 }
 
+/// With the options that a schema stands in for.
+inline read_options with_schema_applied(read_options options) {
+  if (!options.schema) return options;
+  options.raw_cells = true;
+  options.features = std::ssize(options.schema->features);
+  options.feature_names = options.schema->distinct_names();
+  return options;
+}
+
 /// What pandas, R and readr call the row numbers that they write, and read back.
 inline bool is_row_number_name(std::string_view name) {
   return name.empty() || name == "Unnamed: 0" || name.starts_with("Unnamed: 0.") || name == "...1";
@@ -39,6 +48,9 @@ class column_roles {
         names_(std::move(names)),
         width_(width),
         row_numbers_(find_row_numbers(options)) {
+    for (const std::string& name : options.ignore) {
+      if (const index_t column = find(name); !is_left_out(column)) ignored_.push_back(column);
+    }
     for (const std::string& name : options.columns) features_.push_back(find(name));
     if (options.columns.empty() && !names_.empty()) {
       for (const std::string& name : options.feature_names) features_.push_back(find_feature(name));
@@ -50,13 +62,24 @@ class column_roles {
       label_ = find(options.label);
     }
     for (index_t column = 0; !are_chosen && column < width_; ++column) {
-      if (column == label_ || has(row_numbers_, column)) continue;
+      if (column == label_ || is_left_out(column)) continue;
       if (!options.features && has(hints.counters, column)) {
         throw parse_error{
             path_, concat("the column ", in_quotes(names_[column]),
                           " could be a feature or row numbers; list the features in the columns option")};
       }
       features_.push_back(column);
+    }
+    for (const index_t column : ignored_) {
+      if (column == label_ || has(features_, column))
+        throw parse_error{path_, concat(describe(column), " is both ignored and needed")};
+    }
+    require(options.raw_cells || options.categorical.empty(), "categorical columns need raw_cells");
+    for (const std::string& name : options.categorical) {
+      categorical_.push_back(find(name));
+      if (!has(features_, categorical_.back()))
+        throw parse_error{path_,
+                          concat(describe(categorical_.back()), " is to be a category, but is no feature")};
     }
   }
 
@@ -72,6 +95,17 @@ class column_roles {
     return names;
   }
 
+  /// What the header and the options say, before any cell is read.
+  [[nodiscard]] schema bare_schema() const {
+    const auto bare = [&](index_t place) {
+      return column{names_.empty() || place < 0 ? "" : names_[place],
+                    has(categorical_, place) ? column_kind::category : column_kind::number};
+    };
+    schema known{.label = bare(label_)};
+    for (const index_t place : features_) known.features.push_back(bare(place));
+    return known;
+  }
+
   [[nodiscard]] std::string describe(index_t column) const {
     return names_.empty() ? concat("field ", column + 1) : concat("field ", in_quotes(names_[column]));
   }
@@ -79,6 +113,10 @@ class column_roles {
  private:
   static bool has(const std::vector<index_t>& columns, index_t column) {
     return std::ranges::count(columns, column) > 0;
+  }
+
+  [[nodiscard]] bool is_left_out(index_t column) const {
+    return has(row_numbers_, column) || has(ignored_, column);
   }
 
   [[nodiscard]] std::vector<index_t> find_row_numbers(const read_options& options) const {
@@ -131,8 +169,7 @@ class column_roles {
   /// The columns that could hold text labels. True and False are as often a feature.
   [[nodiscard]] std::vector<index_t> text_columns(const column_hints& hints) const {
     const auto free_of = [&](std::vector<index_t> columns) {
-      std::erase_if(columns,
-                    [&](index_t column) { return has(row_numbers_, column) || has(features_, column); });
+      std::erase_if(columns, [&](index_t column) { return is_left_out(column) || has(features_, column); });
       return columns;
     };
     const std::vector<index_t> words = free_of(hints.words);
@@ -145,19 +182,27 @@ class column_roles {
   }
 
   [[nodiscard]] index_t guess_label(const read_options& options, const column_hints& hints) const {
-    const index_t width = width_ - std::ssize(row_numbers_);
+    const index_t width = width_ - std::ssize(row_numbers_) - std::ssize(ignored_);
     const bool only_features = !features_.empty() || options.features == width;
+    const std::string known = options.schema && !names_.empty() ? options.schema->label.name : "";
+    if (const index_t column = known.empty() ? -1 : find_name(known); column >= 0 && !has(features_, column))
+      return has(ignored_, column) ? -1 : column;
     for (const char* name : {"label", "target", "class", "y"}) {
       const index_t column = find_name(name);
       bool is_feature = options.features == width && std::string_view{name} == "y";
       for (const index_t feature : features_) is_feature |= feature == column;
-      if (column >= 0 && !is_feature) return column;
+      if (column >= 0 && !is_feature && !has(ignored_, column)) return column;
     }
-    const std::vector<index_t> texts = text_columns(hints);
+    // Words say nothing of the label where its name is known, or where features hold some too.
+    const bool has_levels = options.schema && !options.schema->categorical().empty();
+    const std::vector<index_t> texts =
+        known.empty() && !has_levels ? text_columns(hints) : std::vector<index_t>{};
     const bool one_text = texts.size() == 1 && options.features != width;
     if (one_text && !is_doubtful(texts[0], hints)) return texts[0];
     if (only_features || width == 0) return -1;
-    const bool by_place = names_.empty() || (hints.label_first && row_numbers_.empty());
+    const bool by_place = (names_.empty() || hints.label_first) && !is_left_out(0) &&
+                          (names_.empty() || row_numbers_.empty()) && !has_levels &&
+                          (!options.raw_cells || texts.size() < 2);
     if (by_place && !one_text && options.features.value_or(width - 1) == width - 1) return 0;
     throw parse_error{
         path_, concat("it is not clear which of its ", width, " columns is the label",
@@ -169,6 +214,8 @@ class column_roles {
   std::vector<std::string> names_;
   index_t width_;
   std::vector<index_t> row_numbers_;
+  std::vector<index_t> ignored_;
+  std::vector<index_t> categorical_;
   index_t label_ = -1;
   std::vector<index_t> features_;
 };

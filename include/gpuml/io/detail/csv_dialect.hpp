@@ -39,7 +39,7 @@ class csv_sniffer {
     const char* end = take_commented_header();
     std::size_t first_data = 0;
     if (end == nullptr) {
-      first_data = skip_preamble();
+      first_data = options_.raw_cells && are_mostly_words() ? skip_header_of_words() : skip_preamble();
       end = first_data == 0 ? text_.data() : records_[first_data - 1].end;
     }
     dialect_.decimal_mark =
@@ -57,11 +57,44 @@ class csv_sniffer {
 
   [[nodiscard]] bool names_label(const record& row) const {
     // Among numbers, a word is a label as likely as a name: "y" beside "n".
-    const bool may_be_data = options_.text_labels && row.numbers() + 1 == std::ssize(row.fields);
+    const bool may_be_data =
+        options_.raw_cells || (options_.text_labels && row.numbers() + 1 == std::ssize(row.fields));
     for (const std::string& field : row.fields) {
       if (is_label_name(field, options_) && !(may_be_data && recurs(field))) return true;
     }
     return false;
+  }
+
+  /// Whether it has most of the names of a model's features.
+  [[nodiscard]] bool names_features(const record& row) const {
+    if (!options_.raw_cells || options_.feature_names.empty() || row.numbers() > 0) return false;
+    id_table fields;
+    for (const std::string& field : row.fields) fields.add(lower_case(field));
+    const auto is_named = [&](const std::string& name) { return fields.find(lower_case(name)) >= 0; };
+    return 2 * std::ranges::count_if(options_.feature_names, is_named) > std::ssize(options_.feature_names);
+  }
+
+  /// In a table of words alone, only a header has none that comes again below it. Returns the first record of
+  /// data.
+  std::size_t skip_header_of_words() {
+    std::size_t first = 0;
+    while (records_[first].width() < dialect_.width) ++first;
+    const record& row = records_[first];
+    bool is_fresh = true;
+    for (index_t column = 0; column < row.width(); ++column)
+      is_fresh &= profile_of(records_, first + 1, column).texts().find(row.fields[column]) < 0;
+    if (!options_.header.value_or(is_fresh || is_header(first))) return first;
+    dialect_.names = row.fields;
+    dialect_.width = row.width();
+    return first + 1;
+  }
+
+  [[nodiscard]] bool are_mostly_words() const {
+    const auto lacks_numbers = [&](const record& row) {
+      return row.numbers() == 0 && row.width() >= dialect_.width;
+    };
+    const index_t count = std::ranges::count_if(records_, lacks_numbers);
+    return count > 2 && 2 * count > std::ssize(records_);
   }
 
   [[nodiscard]] bool recurs(const std::string& field) const {
@@ -148,6 +181,7 @@ class csv_sniffer {
   [[nodiscard]] bool is_header(std::size_t place) const {
     const record& row = records_[place];
     if (row.width() < 2) return false;
+    if (names_features(row)) return true;
     const index_t counted = counted_fields(row);
     if (names_label(row)) return !is_number(row.fields[0]) || counted > 1 || heads_numbers(place, true);
     if (row.width() < dialect_.width || counted < 3) return false;
@@ -181,6 +215,8 @@ class csv_sniffer {
                  {row.start, "this line could be data or a header of column numbers; set the header option"});
       }
       if (has_numbers && (full || is_number(row.fields[0]))) break;
+      // Below a header, a record may have every number missing.
+      if (header && options_.raw_cells && std::ranges::any_of(row.fields, is_missing_number)) break;
       // A header that is one name short is kept, so that the mismatch is reported.
       if (full || (row.fields.size() > 2 && std::ssize(row.fields) + 1 == dialect_.width)) header = i;
       titles = i + 1;

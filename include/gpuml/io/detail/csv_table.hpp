@@ -1,8 +1,8 @@
-// Reads the numeric records of a CSV file, a block at a time.
+// Reads the records of a CSV file, a block at a time.
 #pragma once
 
 #include <gpuml/io/detail/csv_dialect.hpp>
-#include <gpuml/io/id_table.hpp>
+#include <gpuml/io/detail/raw_cells.hpp>
 
 namespace gpuml::io::detail {
 
@@ -17,9 +17,10 @@ class csv_table {
         skips_(options.skip_incomplete && roles_.label() >= 0) {
     for (const index_t column : roles_.features()) used_[column] = 1;
     if (roles_.label() >= 0) used_[roles_.label()] = 1;
+    if (options.raw_cells) raw_.emplace(input.path(), roles_, options.schema);
     // Only a first column of text can have a cell that starts with '#'.
-    const bool text_first =
-        dialect_.width > 1 && (text_column_ == 0 || used_[0] == 0) && !dialect_.first_column.are_numbers();
+    const bool text_first = dialect_.width > 1 && (text_column_ == 0 || used_[0] == 0 || raw_) &&
+                            !dialect_.first_column.are_numbers();
     doubts_comments_ = !options.comments && text_first;
     has_comments_ = options.comments.value_or(true);
   }
@@ -28,6 +29,42 @@ class csv_table {
   [[nodiscard]] const row_tally& tally() const { return tally_; }
   [[nodiscard]] const id_table& label_names() const { return label_names_; }
   [[nodiscard]] std::vector<std::string> feature_names() const { return roles_.feature_names(); }
+
+  [[nodiscard]] io::schema schema() const { return raw_ ? raw_->schema() : roles_.bare_schema(); }
+  [[nodiscard]] index_t unknown_levels() const { return raw_ ? raw_->unknown_levels() : 0; }
+
+  /// Reads labels as numbers after all, unless the first are words.
+  void keep_numeric_labels() {
+    const column_hints& hints = dialect_.hints;
+    if (std::ranges::count(hints.words, text_column_) + std::ranges::count(hints.truths, text_column_) == 0 &&
+        schema().label.kind == column_kind::number)
+      text_column_ = -1;
+  }
+
+  /// `data` must be empty. Returns false at the end of the file.
+  bool read_next(thread_pool& threads, text_input& input, dataset<dense_matrix<T>>& data) {
+    require(!raw_ || raw_->is_given(), "raw cells can be read a block at a time only with a schema");
+    const bool more = read_block(threads, input, data);
+    settle_cells(threads, data.x);
+    return more;
+  }
+
+  void read_all(thread_pool& threads, text_input& input, dataset<dense_matrix<T>>& data) {
+    while (read_block(threads, input, data)) reserve_for_file(data.x.values, input);
+    settle_cells(threads, data.x);
+    if (raw_ && text_column_ >= 0) raw_->settle_labels(label_names_, data.y);
+  }
+
+ private:
+  struct piece {
+    piece_array<T> values;
+    piece_array<double> labels;
+    id_table names;
+    id_table words;
+    std::vector<index_t> skipped;
+    std::optional<text_fault> missing_label;             ///< The first text label that may stand for none.
+    std::vector<std::optional<text_fault>> first_words;  ///< By column.
+  };
 
   /// Appends the next block's rows. Returns false at the end of the file.
   bool read_block(thread_pool& threads, text_input& input, dataset<dense_matrix<T>>& data) {
@@ -53,25 +90,38 @@ class csv_table {
       tally_.add(part.labels.size(), part.skipped);
       if (part.missing_label && !missing_label_)
         missing_label_ = error_at(input, block, line, *part.missing_label);
+      take_words(part, data.x, [&](const text_fault& fault) { return error_at(input, block, line, fault); });
     }
     return true;
   }
 
- private:
-  struct piece {
-    piece_array<T> values;
-    piece_array<double> labels;
-    id_table names;
-    std::vector<index_t> skipped;
-    std::optional<text_fault> missing_label;  ///< The first text label that may stand for none.
-  };
+  /// `x` ends in the piece's rows. Only doubles hold raw cells.
+  template <class Locate>
+  void take_words(const piece& part, dense_matrix<T>& x, const Locate& locate) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (!raw_) return;
+      raw_->renumber(part.words, x.values.data() + (std::ssize(x.values) - part.values.size()),
+                     part.values.size());
+      for (index_t feature = 0; feature < x.columns; ++feature) {
+        const std::optional<text_fault>& fault = part.first_words[roles_.features()[feature]];
+        if (fault && !raw_->first_word(feature)) raw_->first_word(feature) = locate(*fault);
+      }
+    }
+  }
+
+  void settle_cells(thread_pool& threads, dense_matrix<T>& x) {
+    if constexpr (std::is_same_v<T, double>) {
+      if (raw_) raw_->settle(threads, x);
+    }
+  }
 
   /// From the piece's numbers for its labels to the file's.
   void renumber(const piece& part, double* labels) {
     std::vector<index_t> numbers(part.names.size());
     for (int i = 0; i < part.names.size(); ++i) numbers[i] = label_names_.add(part.names[i]);
-    for (index_t i = 0; i < part.labels.size(); ++i)
-      labels[i] = static_cast<double>(numbers[static_cast<index_t>(labels[i])]);
+    for (index_t i = 0; i < part.labels.size(); ++i) {
+      if (!is_missing(labels[i])) labels[i] = static_cast<double>(numbers[static_cast<index_t>(labels[i])]);
+    }
   }
 
   void parse(piece& out, std::string_view text, index_t lines) const {
@@ -80,7 +130,8 @@ class csv_table {
     const index_t rows = lesser(lines, std::ssize(text) / greater<index_t>(dialect_.width, 1));
     T* values = out.values.reserve(rows * features);
     double* labels = out.labels.reserve(rows);
-    out.names = {};
+    out.names = out.words = {};
+    out.first_words.assign(raw_ ? dialect_.width : 0, std::nullopt);
     out.skipped.clear();
     out.missing_label.reset();
     std::vector<double> storage(dialect_.width);
@@ -176,7 +227,7 @@ class csv_table {
       }
       if (end != nullptr && *end != delimiter) end = skip_padding(end, delimiter);
       const bool plain = end != nullptr && (*end == delimiter || *end == '\n');
-      at = plain ? end : parse_odd_field(start, last, column, used[column] != 0, record[column]);
+      at = plain ? end : parse_odd_field(start, last, column, used[column] != 0, record[column], out);
     }
     while (is_blank(*at) || *at == delimiter || (*at == '"' && at[1] == '"')) at += *at == '"' ? 2 : 1;
     if (*at != '\n') fail_width(at, "more");
@@ -191,26 +242,54 @@ class csv_table {
                                    text.empty() ? "nothing" : in_quotes(text),
                                    is_missing_number(text) && !skips_ ? skip_hint : "")};
     };
+    if (may_lack_label(text)) {
+      number = not_a_number();
+      return end;
+    }
     if (text.empty() || text == "NaN" || text == "nan" || is_spreadsheet_error(at)) throw fault();
     if (!out.missing_label && is_missing_number(text)) out.missing_label = fault();
     number = static_cast<double>(out.names.add(text));
     return end;
   }
 
-  const char* parse_odd_field(const char* at, const char* last, index_t column, bool used,
-                              double& value) const {
+  /// Rows to predict need no labels.
+  [[nodiscard]] bool may_lack_label(const std::string& text) const {
+    if (!raw_ || !raw_->is_given() || !is_missing_number(text)) return false;
+    return std::ranges::count(raw_->schema().label.levels, text) == 0;
+  }
+
+  [[nodiscard]] std::string complaint(index_t column, const std::string& text) const {
+    const bool other_mark = text.find(dialect_.decimal_mark == '.' ? ',' : '.') != std::string::npos;
+    return concat("expected a finite number in ", roles_.describe(column), ", but found ",
+                  text.empty() ? "nothing" : in_quotes(text),
+                  other_mark ? concat(" (the decimal mark is '", dialect_.decimal_mark, "')") : "",
+                  column == roles_.label() && is_missing_number(text) ? skip_hint : "",
+                  text.empty() && dialect_.delimiter == '\t' ? doubled_tabs_hint : "");
+  }
+
+  double raw_cell(const char* at, index_t column, const std::string& text, piece& out) const {
+    if (is_missing(text)) return not_a_number();
+    const std::optional<double> number = field_number(text, dialect_.decimal_mark);
+    if (number && is_finite(*number)) return *number;
+    if (!out.first_words[column] && !meaning_among_numbers(text)) {
+      const char* hint = raw_->is_given() ? "" : "; if it is a category, name it in the categorical option";
+      out.first_words[column].emplace(at, complaint(column, text) + hint);
+    }
+    return word_cell(out.words.add(text));
+  }
+
+  const char* parse_odd_field(const char* at, const char* last, index_t column, bool used, double& value,
+                              piece& out) const {
     std::string text;
     const char* end = read_field(at, last, dialect_.delimiter, text);
     if (!used) return end;
+    if (raw_ && column != roles_.label()) {
+      value = raw_cell(at, column, text, out);
+      return end;
+    }
     value = field_number(text, dialect_.decimal_mark).value_or(truth_value(text).value_or(not_a_number()));
-    if (is_finite(static_cast<T>(value))) return end;
-    const bool other_mark = text.find(dialect_.decimal_mark == '.' ? ',' : '.') != std::string::npos;
-    throw text_fault{at,
-                     concat("expected a finite number in ", roles_.describe(column), ", but found ",
-                            text.empty() ? "nothing" : in_quotes(text),
-                            other_mark ? concat(" (the decimal mark is '", dialect_.decimal_mark, "')") : "",
-                            column == roles_.label() && is_missing_number(text) ? skip_hint : "",
-                            text.empty() && dialect_.delimiter == '\t' ? doubled_tabs_hint : "")};
+    if (is_finite(static_cast<T>(value)) || may_lack_label(text)) return end;
+    throw text_fault{at, complaint(column, text)};
   }
 
   [[noreturn]] void fail_width(const char* at, const std::string& found) const {
@@ -226,6 +305,7 @@ class csv_table {
   bool doubts_comments_ = false;
   id_table label_names_;
   std::optional<parse_error> missing_label_;
+  std::optional<raw_cells> raw_;
   row_tally tally_;
   std::vector<piece> pieces_;
 };

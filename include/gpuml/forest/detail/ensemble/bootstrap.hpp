@@ -78,6 +78,7 @@ struct start_trees {
         });
     if (block.lane != 0) return;
     growing.sizes[tree] = last - first;
+    if (growing.set_capacity > 0) growing.set_words_used[tree] = 0;
     if (seeds) growing.seed(static_cast<int>(tree), last > first ? trees : 0, first, {last, 0, 0, 0});
   }
 };

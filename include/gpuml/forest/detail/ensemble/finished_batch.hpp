@@ -48,9 +48,10 @@ struct place_paths {
         block, first, first + growing.sizes[tree], counter{0},
         [&] GPUML_INLINE_LAMBDA(index_t position) -> counter {
           const path_record path = growing.paths[position];
-          return path.classes == 0
-                     ? 0
-                     : static_cast<counter>(path.classes > 1 ? path.classes : 0) << 32U | (path.splits + 1U);
+          if (path.classes == 0) return 0;
+          const level_word* set = growing.stored_set(static_cast<int>(position));
+          const int shares = (path.classes > 1 ? path.classes : 0) + (set != nullptr ? set->number + 1 : 0);
+          return static_cast<counter>(shares) << 32U | (path.splits + 1U);
         },
         [&] GPUML_INLINE_LAMBDA(index_t position, counter before) {
           growing.rows[position] = static_cast<int>(before & 0xffff'ffffU);
@@ -96,8 +97,15 @@ struct store_nodes {
           regression ? bit_cast<branch>(*shares) : leaf, 0);
     if (position == index_t{tree} * growing.capacity) return;
     const split_record split = growing.splits[position];
-    store(start.node + growing.rows[split.path] + split.step, split.feature,
-          {bit_cast<std::uint32_t>(split.threshold), growing.rows[position]}, split.gain);
+    branch fork{split.word, static_cast<int>(split.step & branch::flags) | growing.rows[position]};
+    if (const level_word* set = growing.stored_set(static_cast<int>(position))) {
+      const int link = growing.spare_rows[position] + (path.classes > 1 ? path.classes : 0);
+      for (int i = 0; i <= set->number; ++i)
+        finished.shares[start.share + link + i] = bit_cast<share>(set[i]);
+      fork.word = branch::stored_set | static_cast<unsigned>(link);
+    }
+    store(start.node + growing.rows[split.path] + (split.step & ~branch::flags), split.feature, fork,
+          split.gain);
   }
 
   [[nodiscard]] GPUML_INLINE branch store_shares(const share* shares, int count, index_t tree_first,

@@ -3,6 +3,7 @@
 
 #include <gpuml/forest/detail/ensemble/boosting.hpp>
 #include <gpuml/forest/detail/paging/paged_source.hpp>
+#include <gpuml/forest/detail/tree/levels.hpp>
 
 namespace gpuml::forest::detail {
 
@@ -10,6 +11,7 @@ namespace gpuml::forest::detail {
 struct job_shape {
   index_t rows;
   index_t active_rows;
+  index_t features;
   index_t classes;      ///< 0 for regression.
   index_t trees;        ///< In all.
   index_t round_trees;  ///< Boosting: in a round. Otherwise 0.
@@ -18,12 +20,40 @@ struct job_shape {
   bool weighted;
   bool out_of_bag;
   bool sorts;
+  bool has_warp_stage = false;
+  index_t level_cells = 0;   ///< Of all categories.
+  index_t set_capacity = 0;  ///< The most words that a tree's stored sets can take.
 
   [[nodiscard]] bool boosts() const { return round_trees > 0; }
 
   [[nodiscard]] tree_start largest_tree() const {
-    const index_t leaves = lesser(active_rows, index_t{1} << lesser(max_depth, 31));
-    return {2 * leaves - 1, classes > 1 ? lesser(active_rows, leaves * classes) : 0};
+    return {2 * most_leaves() - 1,
+            (classes > 1 ? lesser(active_rows, most_leaves() * classes) : 0) + set_capacity};
+  }
+
+  [[nodiscard]] index_t most_leaves() const {
+    return lesser(active_rows, index_t{1} << lesser(max_depth, 31));
+  }
+
+  /// Makes room for the categories. Returns where each feature's level cells start, and the end.
+  std::vector<int> add_levels(const row_statistics& found) {
+    std::vector<int> starts(found.levels.empty() ? 0 : 1);
+    index_t words = 0;
+    index_t large = 0;
+    for (const int levels : found.levels) {
+      level_cells += levels > 0 ? level_table::cells_for(levels) : 0;
+      require(level_cells < index_t{1} << 30, "the categories must have fewer than 2^30 levels in all");
+      starts.push_back(static_cast<int>(level_cells));
+      words = greater(words, ceil_div(levels, 32));
+      large += levels > branch::inline_levels ? 1 : 0;
+    }
+    // A set has no more words than rows. It is the smaller child's, which a row is in once for each doubling,
+    // unless the missing values go there, which leaves the other child without any in that category.
+    const index_t for_each_row = 2 + bit_length(words) + (found.totals.has_missing != 0 ? large : 0);
+    set_capacity = large == 0 ? 0 : lesser(most_leaves() * (1 + words), active_rows * for_each_row);
+    require(largest_tree().share <= std::numeric_limits<int>::max(),
+            "there are too many rows for categories of so many levels; limit the depth");
+    return starts;
   }
 };
 
@@ -38,6 +68,8 @@ struct memory_plan {
 /// The arrays that a job keeps in the executor's memory, other than its table.
 struct job_arrays {
   int* stopped;
+  growth_watch* watch;
+  int* level_starts;
   int* labels;
   double* values;
   unsigned* counts;  ///< A bootstrap's for each tree of a round, or the weights that all trees share.
@@ -60,6 +92,8 @@ struct job_arrays {
     };
     job_arrays laid{};
     laid.stopped = space.take<int>(1);
+    laid.watch = space.take<growth_watch>(1);
+    laid.level_starts = space.take<int>(job.level_cells > 0 ? job.features + 1 : 0);
     per_row(laid.labels, job.classes > 0 ? 1 : 0);
     per_row(laid.values, job.classes > 0 ? 0 : 1);
     per_row(laid.counts, job.bootstrap ? round_trees : 1);
@@ -72,7 +106,8 @@ struct job_arrays {
     per_row(laid.verdicts, job.boosts() ? 1 : 0);
     per_row(laid.mostly_wrong, job.boosts() ? 1 : 0);
     per_row(laid.votes, job.out_of_bag ? greater<index_t>(job.classes, 1) + 1 : 0);
-    laid.growing = growing_trees::lay_out(space, plan.concurrent_trees, job.active_rows, job.sorts);
+    laid.growing = growing_trees::lay_out(space, plan.concurrent_trees,
+                                          {job.active_rows, job.set_capacity, job.sorts, job.has_warp_stage});
     laid.block_scratch = space.take<std::byte>(plan.blocks * plan.scratch_bytes);
     for (int i = 0; i < plan.batches; ++i)
       laid.batches[i] = finished_batch::lay_out(space, plan.batch_trees, job.largest_tree());

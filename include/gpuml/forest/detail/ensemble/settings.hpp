@@ -4,6 +4,7 @@
 #include <gpuml/forest/detail/tree/growth.hpp>
 #include <gpuml/forest/training.hpp>
 
+#include <algorithm>
 #include <cmath>
 
 namespace gpuml::forest::detail {
@@ -15,10 +16,11 @@ struct settings {
   index_t round_trees = 0;
   double rate = 1;
   bool bootstrap = true;
+  std::vector<index_t> categorical;  ///< Ascending.
 
   settings(const tree<>& given, bool sorts, bool regresses, const ensemble& method,
-           const train_options& options)
-      : limits(given), regression(regresses) {
+           const train_options& options, index_t columns)
+      : limits(given), regression(regresses), categorical(options.categorical) {
     require(limits.max_depth >= 0, "max_depth must not be negative, but is ", limits.max_depth);
     require(limits.min_split >= 2, "min_split must be at least 2, but is ", limits.min_split);
     require(limits.min_leaf >= 1, "min_leaf must be at least 1, but is ", limits.min_leaf);
@@ -41,11 +43,17 @@ struct settings {
     }
     require(trees >= 1, "trees must be at least 1");
     require(bootstrap || !options.out_of_bag, "out-of-bag results need a bootstrap");
+    std::ranges::sort(categorical);
+    categorical.erase(std::unique(categorical.begin(), categorical.end()), categorical.end());
+    for (const index_t column : categorical)
+      require(column >= 0 && column < columns, "categorical lists column ", column, ", but the rows have ",
+              columns, " columns, from 0");
     if (limits.max_depth == 0) limits.max_depth = std::numeric_limits<int>::max();
   }
 
   /// `features` of the `columns` hold a non-zero.
   [[nodiscard]] split_rules rules(index_t columns, index_t features) const {
+    require(features <= index_t{1} << 30, "at most 2^30 columns may hold a non-zero");
     return {.max_depth = limits.max_depth,
             .min_split = greater(limits.min_split, 2 * lesser(limits.min_leaf, 1 << 29)),
             .min_leaf = limits.min_leaf,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gpuml/forest/detail/ensemble/out_of_bag.hpp>
-#include <gpuml/forest/detail/ensemble/table_builder.hpp>
+#include <gpuml/forest/detail/table/table_builder.hpp>
 #include <gpuml/forest/detail/tree/growth.hpp>
 #include <gpuml/forest/detail/tuning.hpp>
 
@@ -13,6 +13,7 @@ namespace gpuml::forest::detail {
 template <class Launcher>
 struct builder_ref {
   bool sorts;
+  bool bins;
   bool regression;
   void (*dense)(const Launcher&, const growth&, const dense_table&) = nullptr;
   void (*sparse)(const Launcher&, const growth&, const sparse_table&) = nullptr;
@@ -29,7 +30,7 @@ struct builder_ref {
 inline int row_limit_for(index_t rows, const split_rules& rules) {
   return static_cast<int>(
       lesser<index_t>(rows, greater(tuning::least_column_rows, tuning::column_work_factor * rows *
-                                                                   lesser(rules.candidates, max_slots) /
+                                                                   lesser(rules.candidates, sparse_slots) /
                                                                    greater(rules.features, 1))));
 }
 

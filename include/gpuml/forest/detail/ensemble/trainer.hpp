@@ -4,9 +4,10 @@
 
 #include <gpuml/forest/detail/ensemble/memory_plan.hpp>
 #include <gpuml/forest/detail/ensemble/model_assembly.hpp>
+#include <gpuml/forest/detail/ensemble/progress_meter.hpp>
 #include <gpuml/forest/detail/ensemble/settings.hpp>
 #include <gpuml/forest/detail/ensemble/shared_trees.hpp>
-#include <gpuml/forest/detail/ensemble/table_plan.hpp>
+#include <gpuml/forest/detail/table/table_plan.hpp>
 #include <gpuml/forest/detail/tree/cpu_grower.hpp>
 
 namespace gpuml::forest::detail {
@@ -14,7 +15,7 @@ inline namespace GPUML_ABI {
 
 template <class Executor, class Threshold, class Criterion, class Layout = policy::any_layout>
 builder_ref<launcher_t<Executor>> builder_for() {
-  builder_ref<launcher_t<Executor>> builder{std::is_same_v<Threshold, best_threshold>,
+  builder_ref<launcher_t<Executor>> builder{std::is_same_v<Threshold, best_threshold>, false,
                                             std::is_same_v<Criterion, squared_error>};
   if constexpr (may_make_dense_table<Layout>)
     builder.dense = grower<Executor>::template grow<Threshold, Criterion, dense_table>;
@@ -58,6 +59,7 @@ class trainer {
   memory_plan shape_blocks(bool sparse, bool paged);
   [[nodiscard]] memory_plan wished_plan() const;
   void allocate();
+  void reserve_share(table_plan<Executor, Layout>& table, index_t paged_need);
   void upload_targets();
   void sum_weights();
   void queue_round(const finished_batch& finished, index_t first_in_batch, index_t first_tree, int trees);
@@ -65,21 +67,22 @@ class trainer {
                       const round_leaves& round);
 
   /// Returns whether training goes on.
-  bool collect(const launcher_type& side, const finished_batch& finished, index_t trees,
-               training_report& report);
+  bool collect(const finished_batch& finished, index_t trees, bool is_last_queued, training_report& report);
 
   Executor executor_;
   reservation whole_job_;             ///< Empty. It lets the planner count the job from its first allocation.
   std::optional<reservation> share_;  ///< With pages, it keeps room for the least one.
   launcher_type launcher_;
+  launcher_type side_;
   communicator& communicator_;
   const train_options& options_;
   builder_ref<launcher_type> builder_;
   settings settings_;
   matrix_view x_;
   targets targets_;
-  row_statistics statistics_;
+  table_features features_;
   job_shape shape_;
+  std::vector<int> level_starts_;
   model_assembly assembly_;
 
   growth job_{};
@@ -89,6 +92,8 @@ class trainer {
   buffer<std::byte> table_memory_;
   buffer<std::byte> memory_;
   std::unique_ptr<source<Executor>> source_;
+  std::optional<progress_meter<launcher_type>> meter_;
+  std::function<void()> tick_ = [this] { meter_->tick(); };
 };
 
 template <class Executor, class Layout>
@@ -98,16 +103,19 @@ trainer<Executor, Layout>::trainer(const Executor& executor, communicator& comm,
     : executor_(executor),
       whole_job_(state_of(executor), 0),
       launcher_(executor),
+      side_(executor, side_stream{}),
       communicator_(comm),
       options_(options),
       builder_(builder),
-      settings_(limits, builder.sorts, builder.regression, method, options),
+      settings_(limits, builder.sorts, builder.regression, method, options, x.columns),
       x_(checked(executor, x)),
       targets_(executor, x.rows, y, builder.regression, options),
-      statistics_(statistics_of<Layout>(
-          executor, x, targets_.active_rows() < x.rows ? targets_.weights() : std::vector<double>{})),
+      features_(features_of<Layout>(
+          executor, x, targets_.active_rows() < x.rows ? targets_.weights() : std::vector<double>{},
+          settings_.categorical, builder.bins)),
       shape_{.rows = x.rows,
              .active_rows = targets_.active_rows(),
+             .features = features_.count(),
              .classes = std::ssize(targets_.classes()),
              .trees = settings_.trees,
              .round_trees = settings_.round_trees,
@@ -116,12 +124,20 @@ trainer<Executor, Layout>::trainer(const Executor& executor, communicator& comm,
              .weighted = !targets_.weights().empty(),
              .out_of_bag = options.out_of_bag,
              .sorts = builder.sorts},
-      assembly_(statistics_.columns, settings_.trees) {
-  job_.rules = settings_.rules(x.columns, std::ssize(statistics_.columns));
+      level_starts_(shape_.add_levels(features_.found)),
+      assembly_(state_of(executor).threads(), features_.map(x), settings_.trees) {
+  job_.rules = settings_.rules(x.columns, features_.count());
+  job_.rules.has_missing = features_.found.totals.has_missing != 0;
+  job_.rules.takes_missing = job_.rules.has_missing || options.missing_values || !options.categorical.empty();
+  job_.rules.binned = builder.bins;
   job_.rules.row_limit = row_limit_for(x.rows, job_.rules);
   job_.seed = options.seed;
   allocate();
   upload_targets();
+  constexpr double drawn_share = 0.632;
+  meter_.emplace(
+      side_, options.progress, arrays_.watch, shape_.trees,
+      static_cast<double>(shape_.active_rows) * (shape_.bootstrap ? drawn_share : 1) / comm.size());
   if (communicator_.is_alone()) return;
   // Members meet after each round, so their rounds must be the same whatever their budgets.
   plan_.batch_trees = communicator_.least(plan_.batch_trees);
@@ -132,17 +148,27 @@ template <class Executor, class Layout>
 memory_plan trainer<Executor, Layout>::shape_blocks(bool sparse, bool paged) {
   const index_t at_once = shape_.boosts() ? shape_.round_trees : shape_.trees;
   job_.block_size = grower<Executor>::block_size(launcher_, sparse, paged ? 1 : at_once, shape_.classes);
+  const int slots = sparse ? sparse_slots : dense_slots;
+  const index_t candidates = lesser(job_.rules.candidates, slots);
+  const index_t sweeps = 2 * (candidates + job_.block_size);
   const scratch_needs needs{.sparse = sparse,
-                            .sorts = shape_.sorts,
+                            .recodes = job_.rules.has_missing || shape_.level_cells > 0,
+                            .slots = slots,
                             .block_size = job_.block_size,
+                            .items = shape_.sorts ? tuning::block_sort_items : 0,
                             .rows = shape_.rows,
                             .rank_bits = job_.rules.rank_bits,
                             .classes = shape_.classes,
+                            .level_cells = shape_.level_cells,
                             .histogram_bytes = shape_.classes > 0 ? 4 * (shape_.classes + 2) : 24,
-                            .histograms = lesser(job_.rules.candidates, max_slots) * (shape_.sorts ? 2 : 1) +
-                                          (shape_.sorts ? 2 * job_.block_size : 0)};
-  job_.layout = {needs, grower<Executor>::near_limit(launcher_, job_.block_size)};
-  return least_plan(shape_, grower<Executor>::scratch_bytes(job_.layout));
+                            .histograms = !shape_.sorts ? candidates
+                                                        : greater(sweeps, job_.rules.has_codes && !sparse
+                                                                              ? candidates * (most_bins + 2)
+                                                                              : 0)};
+  job_.layout = {needs, grower<Executor>::near_limit(launcher_, needs)};
+  job_.warps = grower<Executor>::warps(launcher_, needs);
+  shape_.has_warp_stage = job_.warps.rows > 0;
+  return least_plan(shape_, grower<Executor>::scratch_bytes(job_));
 }
 
 template <class Executor, class Layout>
@@ -168,21 +194,34 @@ memory_plan trainer<Executor, Layout>::wished_plan() const {
 }
 
 template <class Executor, class Layout>
-void trainer<Executor, Layout>::allocate() {
-  const table_plan<Executor, Layout> table{executor_, x_, statistics_};
-  const index_t least_page = footprint(least_page_bytes(shape_.rows, job_.rules.features));
-  const index_t paged_need = least_page + bytes_of(shape_, shape_blocks(x_.layout == layout::csr, true));
-  const index_t resident_need =
-      table.bytes() +
-      greater(table.staging_bytes(), bytes_of(shape_, shape_blocks(table.is_sparse(), false)));
+void trainer<Executor, Layout>::reserve_share(table_plan<Executor, Layout>& table, index_t paged_need) {
+  const auto need_with = [&](const table_plan<Executor, Layout>& chosen) {
+    return chosen.bytes() +
+           greater(chosen.staging_bytes(), bytes_of(shape_, shape_blocks(chosen.is_sparse(), false)));
+  };
+  const index_t wanted = need_with(table);
+  table_plan<Executor, Layout> lean = table;
+  if (lean.can_do_without_bytes()) lean.drop_bytes();
+  const index_t resident_need = need_with(lean);
   const bool on_host = !launcher_type::is_gpu || !pipeline<Executor>::reaches(executor_, x_);
   require(on_host || table.is_possible(), "sparse rows with 2^34 non-zeros or more must be in host memory");
   const bool may_page =
       on_host && job_.rules.features > 0 && (paged_need < resident_need || !table.is_possible());
   // Paging is ten times slower, so a table is worth all that the job can have now.
-  reservation& share = share_.emplace(state_of(executor_), may_page ? paged_need : resident_need,
-                                      resident_need, lifetime::step);
-  paged_ = may_page && (share.bytes() < resident_need || !table.is_possible());
+  const index_t granted =
+      share_.emplace(state_of(executor_), may_page ? paged_need : resident_need, wanted, lifetime::step)
+          .bytes();
+  paged_ = may_page && (granted < resident_need || !table.is_possible());
+  if (granted < wanted && table.can_do_without_bytes()) table.drop_bytes();
+}
+
+template <class Executor, class Layout>
+void trainer<Executor, Layout>::allocate() {
+  table_plan<Executor, Layout> table{executor_, x_, features_};
+  job_.rules.has_codes = builder_.bins || table.has_bytes() || shape_.level_cells > 0;
+  const index_t least_page = footprint(least_page_bytes(shape_.rows, job_.rules.features));
+  reserve_share(table, least_page + bytes_of(shape_, shape_blocks(x_.layout == layout::csr, true)));
+  reservation& share = *share_;
 
   if (paged_) {
     plan_ = shape_blocks(x_.layout == layout::csr, true);
@@ -190,9 +229,11 @@ void trainer<Executor, Layout>::allocate() {
         shape_, plan_, wished_plan(),
         lesser(share.bytes() - least_page, share.bytes() / (1 + tuning::page_bytes_per_tree_byte)));
     share.trim(bytes_of(shape_, plan_) + least_page);
-    // Other jobs may leave much free when they end, but a page has no use for more than the whole table.
-    source_ = page_rows<Layout>(executor_, builder_, x_, statistics_,
-                                {least_page, least_page + lesser(resident_need, tuning::most_page_bytes)});
+    // Other jobs may leave much free when they end, but a page has no use for more than the whole table as
+    // floats.
+    source_ = page_rows<Layout>(
+        executor_, builder_, x_, features_,
+        {least_page, least_page + lesser(4 * table.bytes() + share.bytes(), tuning::most_page_bytes)});
     memory_ = {executor_, bytes_of(shape_, plan_)};
   } else {
     table_memory_ = {executor_, table.bytes()};
@@ -208,6 +249,9 @@ void trainer<Executor, Layout>::allocate() {
   job_.growing = arrays_.growing;
   job_.blocks = static_cast<int>(plan_.blocks);
   job_.block_scratch = arrays_.block_scratch;
+  job_.rules.level_starts = level_starts_.empty() ? nullptr : arrays_.level_starts;
+  job_.watch = options_.progress ? arrays_.watch : nullptr;
+  job_.tick = &tick_;
 }
 
 template <class Executor, class Layout>
@@ -245,7 +289,9 @@ void trainer<Executor, Layout>::upload_targets() {
     }
     sum_weights();
   }
+  if (!level_starts_.empty()) upload(arrays_.level_starts, level_starts_);
   launcher_.zero(arrays_.stopped, sizeof(int));
+  launcher_.zero(arrays_.watch, sizeof(growth_watch));
   launcher_.zero(arrays_.growing.paths, arrays_.growing.cleared_bytes());
   if (shape_.out_of_bag)
     launcher_.zero(arrays_.votes, shape_.rows * (greater<index_t>(shape_.classes, 1) + 1) * sizeof(double));
@@ -274,7 +320,12 @@ void trainer<Executor, Layout>::queue_round(const finished_batch& finished, inde
                 shape_.classes == 0);
     communicator_.count(count);
   }
-  if (!communicator_.is_alone()) share_trees(launcher_, communicator_, finished, first_in_batch, trees);
+  if (!communicator_.is_alone()) {
+    typename launcher_type::milestone grown;
+    launcher_.mark(grown);
+    meter_->await(grown);
+    share_trees(launcher_, communicator_, finished, first_in_batch, trees);
+  }
   if (arrays_.leaves == nullptr) return;
   const round_leaves round{finished.view(first_in_batch), trees, shape_.rows, arrays_.leaves};
   source_->search_leaves(launcher_,
@@ -304,12 +355,18 @@ void trainer<Executor, Layout>::queue_boosting(const finished_batch& finished, i
 }
 
 template <class Executor, class Layout>
-bool trainer<Executor, Layout>::collect(const launcher_type& side, const finished_batch& finished,
-                                        index_t trees, training_report& report) {
+bool trainer<Executor, Layout>::collect(const finished_batch& finished, index_t trees, bool is_last_queued,
+                                        training_report& report) {
   const trace_range<Executor> range{"collect trees"};
+  // The pipeline is several times faster, but it works in order with the executor's stream.
+  const auto download = [&](void* host, const void* resident, std::size_t bytes) {
+    if (!is_last_queued || bytes < 1_MiB) return side_.copy(host, resident, bytes);
+    pipeline<Executor>{executor_}.transfer(
+        {{host, 0, bytes}}, static_cast<std::byte*>(const_cast<void*>(resident)), direction::download);
+  };
   if (shape_.boosts()) {
     std::vector<round_result> rounds(trees / shape_.round_trees);
-    side.copy(rounds.data(), finished.rounds, rounds.size() * sizeof(round_result));
+    download(rounds.data(), finished.rounds, rounds.size() * sizeof(round_result));
     trees = 0;
     for (std::size_t i = 0; i < rounds.size() && report.stopped == stop_reason::completed; ++i) {
       report.stopped = rounds[i].stop;
@@ -318,13 +375,12 @@ bool trainer<Executor, Layout>::collect(const launcher_type& side, const finishe
       trees += shape_.round_trees;
     }
   }
-  assembly_.collect(side, finished, trees);
+  assembly_.collect(download, finished, trees);
   return report.stopped == stop_reason::completed;
 }
 
 template <class Executor, class Layout>
 trained trainer<Executor, Layout>::train() {
-  const launcher_type side{executor_, side_stream{}};
   const index_t batches = ceil_div(shape_.trees, plan_.batch_trees);
   const auto trees_in = [&](index_t batch) {
     return lesser(plan_.batch_trees, shape_.trees - batch * plan_.batch_trees);
@@ -340,12 +396,10 @@ trained trainer<Executor, Layout>::train() {
       }
       launcher_.mark(filled[queued % 2]);
     }
-    filled[collected % 2].wait();
-    const bool goes_on =
-        collect(side, arrays_.batches[collected % plan_.batches], trees_in(collected), result.report);
-    report_progress(options_.progress,
-                    goes_on ? collected * plan_.batch_trees + trees_in(collected) : shape_.trees,
-                    shape_.trees);
+    meter_->await(filled[collected % 2]);
+    const bool goes_on = collect(arrays_.batches[collected % plan_.batches], trees_in(collected),
+                                 queued == collected + 1, result.report);
+    meter_->report(goes_on ? collected * plan_.batch_trees + trees_in(collected) : shape_.trees);
     if (!goes_on) break;
   }
   std::vector<double> votes(shape_.out_of_bag ? shape_.rows * (greater<index_t>(shape_.classes, 1) + 1) : 0);
@@ -356,6 +410,8 @@ trained trainer<Executor, Layout>::train() {
   state.feature_count = x_.columns;
   state.first_index = x_.first_index == 0 ? 0 : 1;
   state.labels = targets_.classes();
+  state.takes_missing = job_.rules.takes_missing;
+  state.categorical = settings_.categorical;
   assembly_.move_into(state);
   return result;
 }

@@ -76,10 +76,10 @@ class paged_source final : public source<Executor> {
 
  public:
   paged_source(const Executor& executor, const builder_ref<launcher_type>& builder, const matrix_view& rows,
-               const row_statistics& found, page_limits limits)
+               const table_features& features, page_limits limits)
       : executor_(executor),
         builder_(builder),
-        pages_(executor, rows, found),
+        pages_(executor, rows, features),
         limits_(limits),
         bus_(executor) {}
 
@@ -183,8 +183,8 @@ class paged_source final : public source<Executor> {
 
   /// Takes from `waiting` as many nodes as fit in a page. The first sets the width for all.
   std::vector<paged_node> choose_steps(const growth& job, std::vector<paged_node>& waiting) const {
-    const int wanted = lesser(job.rules.candidates, max_slots);
-    int width = lesser(wanted + wanted / 4 + 2, max_slots);
+    const int wanted = lesser(job.rules.candidates, job.layout.slots());
+    int width = lesser(wanted + wanted / 4 + 2, job.layout.slots());
     std::vector<paged_node> chosen;
     for (index_t used = 0, rows = 0; !waiting.empty(); waiting.pop_back()) {
       paged_node& node = waiting.back();
@@ -259,6 +259,7 @@ class paged_source final : public source<Executor> {
   page_step* run(const launcher_type& launcher, growth job, arena& space,
                  const std::vector<paged_node>& nodes, const typename Pages::table_type& table,
                  bool one_step) {
+    if (job.watch != nullptr) (*job.tick)();
     const auto count = static_cast<int>(nodes.size());
     auto* steps = space.take<page_step>(count);
     bus_.upload(steps, count, sizeof(page_step), [&](index_t first, index_t length, void* to) {
@@ -304,10 +305,10 @@ class paged_source final : public source<Executor> {
 template <class Layout, class Executor>
 std::unique_ptr<source<Executor>> page_rows(const Executor& executor,
                                             const builder_ref<launcher_t<Executor>>& builder,
-                                            const matrix_view& rows, const row_statistics& found,
+                                            const matrix_view& rows, const table_features& features,
                                             page_limits limits) {
   const auto with = [&]<class Pages>(std::type_identity<Pages> /*kind*/) {
-    return std::make_unique<paged_source<Executor, Pages>>(executor, builder, rows, found, limits);
+    return std::make_unique<paged_source<Executor, Pages>>(executor, builder, rows, features, limits);
   };
   std::unique_ptr<source<Executor>> paged;
   if constexpr (facts_of<Layout>.csr) {

@@ -3,7 +3,8 @@
 #pragma once
 
 #include <gpuml/chunked/detail/upload.hpp>
-#include <gpuml/forest/detail/ensemble/table_builder.hpp>
+#include <gpuml/forest/detail/table/binning.hpp>
+#include <gpuml/forest/detail/table/table_builder.hpp>
 #include <gpuml/forest/detail/tree/growth.hpp>
 
 #include <algorithm>
@@ -29,11 +30,11 @@ class dense_pages {
   /// A page for steps holds only the nodes' own rows.
   static constexpr bool steps_renumber_rows = true;
 
-  dense_pages(const Executor& executor, const matrix_view& rows, const row_statistics& found)
+  dense_pages(const Executor& executor, const matrix_view& rows, const table_features& features)
       : threads_(state_of(executor).threads()),
         rows_(rows),
-        columns_(found.columns),
-        features_(std::ssize(columns_)) {}
+        map_(features.map(rows)),
+        features_(features.count()) {}
 
   /// What a page takes however few its rows, and then for each row.
   [[nodiscard]] static index_t fixed_bytes(bool /*for_growth*/) { return 0; }
@@ -48,7 +49,7 @@ class dense_pages {
     float* values = space.take<float>(std::ssize(ids) * features_);
     bus.upload(values, std::ssize(ids), 4 * features_,
                in_parallel(threads_, 4 * features_, [&](index_t first, index_t count, void* to) {
-                 gather(ids.data() + first, count, columns_, features_, static_cast<float*>(to));
+                 gather(ids.data() + first, count, nullptr, features_, features_, static_cast<float*>(to));
                }));
     return {values, features_};
   }
@@ -57,10 +58,6 @@ class dense_pages {
   dense_table load_columns(pipeline<Executor>& bus, arena& space, std::vector<paged_node>& nodes) const {
     const index_t width = nodes[0].step.width;
     const index_t rows = nodes.back().step.first_row + nodes.back().size();
-    std::vector<std::vector<int>> columns(nodes.size());
-    for (std::size_t i = 0; i < nodes.size(); ++i) {
-      for (const int feature : nodes[i].features) columns[i].push_back(columns_[feature]);
-    }
     float* values = space.take<float>(rows * width);
     const auto write = [&](index_t first, index_t count, void* to) {
       for (std::size_t i = 0; i < nodes.size(); ++i) {
@@ -68,8 +65,8 @@ class dense_pages {
         const index_t from = greater(first, start);
         const index_t rows_here = lesser(first + count, start + nodes[i].size()) - from;
         if (rows_here > 0)
-          gather(&nodes[i].rows[from - start], rows_here, columns[i], width,
-                 static_cast<float*>(to) + (from - first) * width);
+          gather(&nodes[i].rows[from - start], rows_here, nodes[i].features.data(),
+                 std::ssize(nodes[i].features), width, static_cast<float*>(to) + (from - first) * width);
       }
     };
     bus.upload(values, rows, 4 * width, in_parallel(threads_, 4 * width, write));
@@ -77,12 +74,13 @@ class dense_pages {
   }
 
  private:
-  void gather(const int* ids, index_t count, const std::vector<int>& columns, index_t stride,
+  /// Without `features`, it takes them all.
+  void gather(const int* ids, index_t count, const int* features, index_t width, index_t stride,
               float* to) const {
-    const index_t width = std::ssize(columns);
-    const bool whole_rows = &columns == &columns_ && width == rows_.columns && rows_.column_stride == 1 &&
-                            rows_.type == element_type::f32 && rows_.own_layout == nullptr;
-    optimised([&, rows = rows_, wanted = columns.data()] GPUML_INLINE_LAMBDA() {
+    const bool whole_rows = features == nullptr && width == rows_.columns && map_.bins == nullptr &&
+                            rows_.column_stride == 1 && rows_.type == element_type::f32 &&
+                            rows_.own_layout == nullptr;
+    optimised([&, rows = rows_, map = map_] GPUML_INLINE_LAMBDA() {
       for (index_t i = 0; i < count; ++i) {
         if (whole_rows) {
           __builtin_memcpy(to + i * stride, static_cast<const float*>(rows.values) + ids[i] * rows.row_stride,
@@ -90,14 +88,17 @@ class dense_pages {
           continue;
         }
         const auto reader = rows.row(ids[i]);
-        for (index_t j = 0; j < width; ++j) to[i * stride + j] = static_cast<float>(reader.value(wanted[j]));
+        for (int j = 0; j < width; ++j) {
+          const int feature = features != nullptr ? features[j] : j;
+          to[i * stride + j] = map.code(feature, static_cast<float>(reader.value(map.columns[feature])));
+        }
       }
     });
   }
 
   thread_pool& threads_;
   typed_matrix<Layout> rows_;
-  const std::vector<int>& columns_;
+  feature_map map_;
   index_t features_;
 };
 
@@ -108,10 +109,10 @@ class sparse_pages {
   using table_type = sparse_table;
   static constexpr bool steps_renumber_rows = false;
 
-  sparse_pages(const Executor& executor, const matrix_view& rows, const row_statistics& found)
-      : executor_(executor),
-        features_(std::ssize(found.columns)),
-        usual_row_bytes_(8 + 2 * packet_bytes * static_cast<index_t>(found.totals.row_packets) / rows.rows) {
+  sparse_pages(const Executor& executor, const matrix_view& rows, const table_features& features)
+      : executor_(executor), features_(features.count()) {
+    const row_statistics& found = features.found;
+    usual_row_bytes_ = 8 + 2 * packet_bytes * static_cast<index_t>(found.totals.row_packets) / rows.rows;
     const cpu host{{.threads = state_of(executor).threads().size()}};
     const auto lay_out = [&](arena& space) {
       return sparse_arrays{space, rows.rows, features_, static_cast<index_t>(found.totals.row_packets),
@@ -120,10 +121,7 @@ class sparse_pages {
     memory_ = {host, measured(lay_out)};
     arena space{memory_.data()};
     const sparse_arrays arrays = lay_out(space);
-    build_sparse<Layout>(
-        host, rows,
-        {found.columns.data(), static_cast<int>(features_), static_cast<int>(rows.columns - features_)},
-        arrays);
+    build_sparse<Layout>(host, rows, features.map(rows), arrays);
     table_ = arrays.table();
   }
 

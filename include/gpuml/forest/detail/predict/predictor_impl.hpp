@@ -6,6 +6,45 @@
 #include <gpuml/forest/detail/tuning.hpp>
 #include <gpuml/forest/predictor.hpp>
 
+namespace gpuml::forest::detail {
+
+inline double vote_scale(const model_state& state) {
+  const tree_arrays& trees = state.trees;
+  const bool has_margins = state.link != link_function::mean;
+  if (has_margins && state.labels.empty()) return 1;
+  double total = has_margins ? 0x1p-64 : 0;
+  for (index_t tree = 0; tree < std::ssize(trees.weights); ++tree) {
+    double largest = has_margins ? 0 : 1;
+    for (index_t node = trees.starts[tree].node; has_margins && node < trees.starts[tree + 1].node; ++node)
+      largest = greater(largest, trees.features[node] < 0 ? math::abs(trees.branches[node].value()) : 0);
+    total += trees.weights[tree] * largest;
+  }
+  return (state.labels.empty() ? 1 : 0x1p62) / total;
+}
+
+/// It points to the host's arrays.
+inline resident_forest host_forest(const model_state& state) {
+  return {.trees = state.trees.view(),
+          .labels = state.labels.data(),
+          .base_margins = state.base_margins.data(),
+          .tree_classes = state.tree_classes.data(),
+          .tree_count = std::ssize(state.trees.weights),
+          .feature_count = state.feature_count,
+          .classes = static_cast<int>(state.labels.size()),
+          .link = state.link,
+          .takes_missing = state.takes_missing,
+          .scale = vote_scale(state)};
+}
+
+inline tile_shape tiles_for(const device_properties& card, const resident_forest& host) {
+  int deepest = 0;
+  for (index_t tree = 0; tree < host.tree_count && deepest < tuning::top_depth; ++tree)
+    deepest = greater(deepest, depth_of(host.trees[tree], tuning::top_depth));
+  return tile_shape::for_card(card, host.feature_count, deepest);
+}
+
+}  // namespace gpuml::forest::detail
+
 namespace gpuml::forest::inline GPUML_ABI {
 
 template <executor Executor, class Layout>
@@ -15,25 +54,30 @@ predictor<Executor, Layout>::predictor(const Executor& executor, const model& tr
       first_index_(detail::access::state(trained).first_index) {
   const detail::trace_range<Executor> range{"gpuml::forest::predictor"};
   detail::require(trained.tree_count() > 0, "the model has no trees");
-  const detail::tree_arrays& trees = detail::access::state(trained).trees;
+  const detail::model_state& state = detail::access::state(trained);
+  const detail::tree_arrays& trees = state.trees;
+  model_ = detail::host_forest(state);
   detail::array_bundle arrays;
   arrays.add(trees.starts, model_.trees.starts);
   arrays.add(trees.weights, model_.trees.weights);
   arrays.add(trees.features, model_.trees.features);
   arrays.add(trees.branches, model_.trees.branches);
   arrays.add(trees.shares, model_.trees.shares);
-  arrays.add(trained.labels(), model_.labels);
-  model_.tree_count = trained.tree_count();
-  model_.feature_count = trained.feature_count();
-  model_.classes = static_cast<int>(trained.labels().size());
-  const detail::reservation with_one_row{
-      detail::state_of(executor),
-      arrays.bytes() + detail::footprint<detail::counter>(model_.votes_per_row())};
+  arrays.add(state.labels, model_.labels);
+  arrays.add(state.base_margins, model_.base_margins);
+  arrays.add(state.tree_classes, model_.tree_classes);
+
+  std::vector<detail::top_entry> tops;
+  if (launcher_type::is_gpu && (detail::facts_of<rows_layout>.dense || detail::facts_of<rows_layout>.bits))
+    tiles_ = detail::tiles_for(launcher_type{executor}.properties(), model_);
+  if (tiles_.threads > 0) tops = detail::tops_of(model_, tiles_);
+  // The tops only add speed, so they must leave the chunks as much again.
+  const index_t least = arrays.bytes() + detail::footprint<detail::counter>(model_.votes_per_row());
+  const index_t wanted = least + 2 * detail::footprint<detail::top_entry>(std::ssize(tops));
+  const detail::reservation with_one_row{detail::state_of(executor), least, wanted};
+  if (!tops.empty() && with_one_row.bytes() >= wanted) arrays.add(tops, tops_);
   memory_ = std::make_shared<buffer<std::byte>>(arrays.upload(executor));
 
-  double total = 0;
-  for (const double weight : trees.weights) total += weight;
-  model_.scale = (trained.is_regression() ? 1 : 0x1p62) / total;
   for (const index_t label : trained.labels()) {
     labels_fit_int_ &= static_cast<int>(label) == label;
     labels_fit_float_ &= static_cast<double>(static_cast<float>(label)) == static_cast<double>(label);
@@ -77,12 +121,15 @@ chunked::options predictor<Executor, Layout>::checked_pass(const matrix_view& ro
 }
 
 template <executor Executor, class Layout>
-void predictor<Executor, Layout>::run_chunk(const launcher_type& launcher, const chunked::chunk& piece,
-                                            const outputs& out) const {
+void predictor<Executor, Layout>::cast(const launcher_type& launcher, const matrix_view& chunk,
+                                       index_t all_rows, detail::counter* votes) const {
   constexpr detail::layout_facts facts = detail::facts_of<rows_layout>;
-  const detail::typed_matrix<rows_layout> rows{piece.rows};
-  auto* votes = reinterpret_cast<detail::counter*>(piece.scratch);
-  launcher.zero(votes, sizeof(detail::counter) * rows.rows * model_.votes_per_row());
+  const detail::typed_matrix<rows_layout> rows{chunk};
+  // The whole call's rows decide, so that the budget cannot change the order of a regressor's sum.
+  if constexpr (launcher_type::is_gpu && (facts.dense || facts.bits)) {
+    if (tops_ != nullptr && rows.layout != layout::csr && all_rows >= detail::tuning::least_tiled_rows)
+      return launch_tiles(launcher, detail::cast_tile_votes<rows_layout>{model_, tiles_, tops_, rows, votes});
+  }
   for (std::size_t sweep = 1; sweep < sweeps_.size(); ++sweep) {
     const index_t first = sweeps_[sweep - 1];
     const index_t last = sweeps_[sweep];
@@ -100,7 +147,17 @@ void predictor<Executor, Layout>::run_chunk(const launcher_type& launcher, const
             detail::cast_votes<rows_layout, false>{model_, rows, 0, first, last, votes});
     }
   }
-  launcher.for_each_lane_group(rows.rows, detail::greater<index_t>(rows.columns, model_.classes),
+}
+
+template <executor Executor, class Layout>
+void predictor<Executor, Layout>::run_chunk(const launcher_type& launcher, const chunked::chunk& piece,
+                                            index_t all_rows, const outputs& out) const {
+  const detail::typed_matrix<rows_layout> rows{piece.rows};
+  auto* votes = reinterpret_cast<detail::counter*>(piece.scratch);
+  launcher.zero(votes, sizeof(detail::counter) * rows.rows * model_.votes_per_row());
+  cast(launcher, piece.rows, all_rows, votes);
+  // A lane checks several features, so that short rows do not take a warp each.
+  launcher.for_each_lane_group(rows.rows, detail::greater<index_t>(rows.columns / 8, model_.classes),
                                detail::count_votes<rows_layout>{model_,
                                                                 rows,
                                                                 votes,
@@ -118,7 +175,7 @@ void predictor<Executor, Layout>::run(const matrix_view& rows, const outputs& ou
   how.progress = progress;
   const launcher_type launcher{executor_};
   chunked::for_each_chunk(
-      executor_, rows, [&](const chunked::chunk& piece) { run_chunk(launcher, piece, out); }, how);
+      executor_, rows, [&](const chunked::chunk& piece) { run_chunk(launcher, piece, rows.rows, out); }, how);
 }
 
 template <executor Executor, class Layout>
@@ -132,7 +189,7 @@ void predictor<Executor, Layout>::run_async(const matrix_view& rows, const outpu
   const detail::trace_range<Executor> range{"gpuml::forest::predictor::predict_async"};
   const launcher_type launcher{executor_, stream};
   detail::for_each_chunk_async(
-      executor_, rows, [&](const chunked::chunk& piece) { run_chunk(launcher, piece, out); },
+      executor_, rows, [&](const chunked::chunk& piece) { run_chunk(launcher, piece, rows.rows, out); },
       checked_pass(rows, out), scratch, memory_.get());
 }
 

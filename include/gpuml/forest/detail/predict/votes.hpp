@@ -25,13 +25,20 @@ struct input_row {
 struct resident_forest {
   trees_view trees;
   const index_t* labels;
+  const double* base_margins;
+  const int* tree_classes;
   index_t tree_count;
   index_t feature_count;
   int classes;  ///< 0 for regression.
-  /// For the trees' weights. Class votes are integers that sum to about 2^62, so ties are exact.
+  link_function link;
+  bool takes_missing;
+  /// For the trees' weights. Class votes are integers that sum to at most about 2^62, so ties are exact.
   double scale;
 
   [[nodiscard]] GPUML_INLINE int votes_per_row() const { return greater(classes, 1); }
+  [[nodiscard]] GPUML_INLINE bool leaves_hold_values() const {
+    return classes == 0 || link != link_function::mean;
+  }
 
   /// Takes a row down every `step`-th tree of [first, last). A classifier calls `add(label, vote)`, and a
   /// regressor returns the weighted sum.
@@ -43,8 +50,8 @@ struct resident_forest {
       const tree_view tree = trees[number];
       const int leaf = tree.descend(row);
       const double weight = trees.weights[number] * scale;
-      if (classes == 0) {
-        sum += weight * tree.branches[leaf].value();
+      if (leaves_hold_values()) {
+        add_value(number, weight * tree.branches[leaf].value(), sum, add);
         continue;
       }
       tree.for_each_share(leaf, [&] GPUML_INLINE_LAMBDA(int label, float part) {
@@ -53,7 +60,65 @@ struct resident_forest {
     }
     return sum;
   }
+
+  template <class Add>
+  GPUML_INLINE void add_value(index_t tree, double weighted, double& sum, const Add& add) const {
+    if (classes == 0) sum += weighted;
+    if (classes > 0) add(tree_classes[tree], static_cast<index_t>(weighted));
+  }
+
+  /// A regressor's result.
+  [[nodiscard]] GPUML_INLINE double value_of(double sum) const {
+    if (link == link_function::mean) return sum;
+    return link == link_function::identity ? sum + base_margins[0] : linked(sum + base_margins[0]);
+  }
+
+  /// Returns a classifier's label, and calls `put(class, probability)` once it has read `votes(class)` for
+  /// the last time. Ties go to the lowest class.
+  template <class Lanes, class Votes, class Put>
+  GPUML_INLINE double label_of(const Lanes& lanes, const Votes& votes, const Put& put) const {
+    const bool is_mean = link == link_function::mean;
+    const auto margin = [&] GPUML_INLINE_LAMBDA(int label) {
+      return static_cast<double>(static_cast<index_t>(votes(label))) / scale + base_margins[label];
+    };
+    counter total = 0;
+    counter most = 0;
+    int best = 0;
+    for (int label = lanes.lane; label < classes; label += lanes.size) {
+      const counter score = is_mean ? votes(label) : order_key(margin(label) + 0.);
+      total += score;
+      best = score > most ? label : best;
+      most = greater(most, score);
+    }
+    const counter top = lanes.max(most);
+    const double shift = link == link_function::softmax ? from_order_key(std::uint64_t{top}) : 0;
+    double all = is_mean ? static_cast<double>(lanes.sum(total)) : 1;
+    if (link == link_function::softmax) {
+      all = 0;
+      for (int label = lanes.lane; label < classes; label += lanes.size) all += linked(margin(label) - shift);
+      all = lanes.sum(all);
+    }
+    for (int label = lanes.lane; label < classes; label += lanes.size)
+      put(label, (is_mean ? static_cast<double>(votes(label)) : linked(margin(label) - shift)) / all);
+    return static_cast<double>(labels[-lanes.max(most == top ? -best : -classes)]);
+  }
+
+ private:
+  [[nodiscard]] GPUML_INLINE double linked(double margin) const {
+    const bool logistic = link == link_function::logistic;
+    const double power = math::exp(logistic ? -margin : margin);
+    return logistic ? 1 / (1 + power) : power;
+  }
 };
+
+/// On the CPU a row has one thread.
+GPUML_INLINE void add_vote(counter* target, counter vote) {
+#ifdef __CUDA_ARCH__
+  atomic_add(target, vote);
+#else
+  *target += vote;
+#endif
+}
 
 /// Adds the votes of trees [first, last). A regressor's one vote is a double.
 template <class Layout, bool Sparse>
@@ -78,15 +143,6 @@ struct cast_votes {
     sum = lanes.sum(sum);
     if (lanes.lane == 0) *mine = bit_cast<counter>(bit_cast<double>(*mine) + sum);
   }
-
-  /// On the CPU a row has one thread.
-  GPUML_INLINE static void add_vote(counter* target, counter vote) {
-#ifdef __CUDA_ARCH__
-    atomic_add(target, vote);
-#else
-    *target += vote;
-#endif
-  }
 };
 
 template <class Layout>
@@ -101,36 +157,22 @@ struct count_votes {
 
   template <class Lanes>
   GPUML_INLINE void operator()(index_t row, const Lanes& lanes) const {
-    const auto found =
-        static_cast<row_status>(lanes.max(static_cast<int>(rows.row(row).inspect(lanes.lane, lanes.size))));
+    const auto found = static_cast<row_status>(
+        lanes.max(static_cast<int>(rows.row(row).inspect(lanes.lane, lanes.size, model.takes_missing))));
     const bool sound = found == row_status::ok;
     const counter* mine = votes + row * model.votes_per_row();
-    const double result = model.classes == 0 ? bit_cast<double>(*mine) : winner(row, lanes, sound);
+    const auto put = [&] GPUML_INLINE_LAMBDA(int label, double probability) {
+      if (probabilities.wanted())
+        probabilities.set(row * model.classes + label, sound ? probability : not_a_number());
+    };
+    const double result =
+        model.classes == 0
+            ? model.value_of(bit_cast<double>(*mine))
+            : model.label_of(lanes, [mine] GPUML_INLINE_LAMBDA(int label) { return mine[label]; }, put);
     if (lanes.lane != 0) return;
     if (labels.wanted()) labels.set(row, sound ? result : not_a_number());
     if (status != nullptr) status[row] = found;
     if (status == nullptr && !sound) faults.record(row, found);
-  }
-
-  /// Also writes the probabilities. Ties go to the lowest class.
-  template <class Lanes>
-  GPUML_INLINE double winner(index_t row, const Lanes& lanes, bool sound) const {
-    const counter* mine = votes + row * model.classes;
-    counter total = 0;
-    counter most = 0;
-    int best = 0;
-    for (int label = lanes.lane; label < model.classes; label += lanes.size) {
-      total += mine[label];
-      if (mine[label] > most) {
-        most = mine[label];
-        best = label;
-      }
-    }
-    const auto all = static_cast<double>(lanes.sum(total));
-    for (int label = lanes.lane; probabilities.wanted() && label < model.classes; label += lanes.size)
-      probabilities.set(row * model.classes + label,
-                        sound ? static_cast<double>(mine[label]) / all : not_a_number());
-    return static_cast<double>(model.labels[-lanes.max(most == lanes.max(most) ? -best : -model.classes)]);
   }
 };
 

@@ -12,11 +12,14 @@ template <class Block>
 GPUML_INLINE void clear_scratch(const Block& block, const growth& job, const node_scratch& scratch) {
   for (index_t i = block.lane; i < job.layout.cell_bytes() / 4; i += block.size)
     reinterpret_cast<unsigned*>(scratch.cells)[i] = 0;
+  for (index_t i = block.lane; i < job.layout.level_cells(); i += block.size) scratch.levels[i] = {};
 }
 
-template <class Threshold, class Criterion, class Table, class Block>
+template <class Threshold, class Criterion, class Table, class Block, int DenseSlots = dense_slots>
 class path_builder {
-  using node_type = std::conditional_t<Table::is_sparse, sparse_node<Block>, dense_node<Block>>;
+  using node_type =
+      recoded_node<std::conditional_t<Table::is_sparse, sparse_node<Block>, dense_node<Block, DenseSlots>>>;
+  static constexpr int max_slots = node_type::max_slots;
 
  public:
   GPUML_INLINE path_builder(const Block& block, const growth& job, const Table& table,
@@ -30,21 +33,24 @@ class path_builder {
         histograms_(job.samples, job.samples.weights + first / job.growing.capacity * job.samples.tree_stride,
                     scratch) {}
 
-  /// One lane calls `scheduler.post(position, rows)` for each new path. With a page step, it takes only that
-  /// step.
+  /// The last lane calls `scheduler.post(position, rows)` for each new path, and for this one once
+  /// `scheduler.hands_on(rows)`. With a page step, it takes only that step.
   template <class Scheduler>
   GPUML_INLINE void grow(Scheduler& scheduler) {
     const split_rules& rules = job_.rules;
     histograms_.open(block_, node_.rows(), node_.size());
-    while (histograms_.settle(block_, node_) && path_.depth < rules.max_depth &&
-           node_.size() >= rules.min_split) {
+    const int first_step = path_.splits;
+    while (histograms_.settle(block_, node_) && may_split()) {
+      if (is_halted(scheduler, path_.splits == first_step)) break;
       const std::uint64_t key = job_.node_key(node_.first, node_.last);
       const feature_order order{key, rules.rank_bits};
       search_state search = step_ != nullptr ? step_->search : search_state{};
       const bool was_finished = search.finished(rules);
       node_.prepare();
-      for (bool more = !was_finished; more; more = step_ == nullptr && !search.finished(rules))
-        search_batch(key, order, search);
+      // A page's last step opens its one feature again, since the codes of its levels are gone.
+      for (bool more = !was_finished || (rules.level_starts != nullptr && search.best.exists()); more;
+           more = step_ == nullptr && !search.finished(rules))
+        search_batch(key, order, search, was_finished);
 
       if (block_.lane == 0) {
         node_.slots.moved = 0;
@@ -58,23 +64,47 @@ class path_builder {
       if (!search.best.exists()) break;
       split(static_cast<int>(order.feature(search.best.rank())), search.best, scheduler);
       if (step_ != nullptr) return node_.write_rows();
+      if (scheduler.hands_on(node_.size()) && may_split()) return hand_on(scheduler);
     }
     end_in_leaf();
   }
 
  private:
+  [[nodiscard]] GPUML_INLINE bool may_split() const {
+    return path_.depth < job_.rules.max_depth && node_.size() >= job_.rules.min_split;
+  }
+
+  /// It looks seldom enough to cost nothing.
+  template <class Scheduler>
+  GPUML_INLINE bool is_halted(Scheduler& scheduler, bool is_first) const {
+    if (job_.watch == nullptr || node_.size() < (is_first ? 64 : 4096)) return false;
+    scheduler.tick();
+    return block_.any(block_.lane == 0 && fresh_load(&job_.watch->halt) != 0);
+  }
+
   /// Opens the next features, finds their extremes, and tries as many of those that vary as are still needed.
-  GPUML_INLINE void search_batch(std::uint64_t key, const feature_order& order, search_state& search) {
+  GPUML_INLINE void search_batch(std::uint64_t key, const feature_order& order, search_state& search,
+                                 bool only_recodes) {
     const int needed = job_.rules.candidates - search.found;
-    const int count =
-        node_.open_slots(order, search, step_ != nullptr ? step_->width : slots_to_open(needed));
+    if (only_recodes) search.next_rank = search.best.rank();
+    const int count = node_.open_slots(
+        order, search, only_recodes ? 1 : (step_ != nullptr ? step_->width : slots_to_open(needed)));
     if (count == 0) return;
+    node_.recode_slots(order, count, histograms_);
+    if (only_recodes) return;
     note_extremes(count);
     const int varying = choose_candidates(key, count, needed);
     search.opened += count;
     search.found += lesser(varying, needed);
     constants_per_candidate_ = static_cast<float>(count - varying) / static_cast<float>(varying + 1);
-    threshold_search<Threshold>::run(node_, histograms_, scratch_, lesser(varying, needed), search.best);
+    node_.send_missing(missing_side::high);
+    GPUML_ROLLED
+    for (int candidates = lesser(varying, needed); candidates > 0;) {
+      threshold_search<Threshold>::run(node_, histograms_, scratch_, count, candidates, search.best);
+      if (!job_.rules.has_missing || node_.missing() == missing_side::low) break;
+      node_.send_missing(missing_side::low);
+      candidates = node_.list_candidates(count, [] GPUML_INLINE_LAMBDA(int /*slot*/) { return true; });
+    }
   }
 
   /// Only the speed depends on this guess.
@@ -87,7 +117,7 @@ class path_builder {
   }
 
   GPUML_INLINE void note_extremes(int count) {
-    slot_arrays& slots = node_.slots;
+    auto& slots = node_.slots;
     node_.for_each_run(0, count, [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
       unsigned top = 0;
       unsigned bottom = 0;
@@ -109,25 +139,29 @@ class path_builder {
 
   /// Returns the number of slots whose feature varies in the node.
   GPUML_INLINE int choose_candidates(std::uint64_t key, int count, int needed) {
-    slot_arrays& slots = node_.slots;
+    auto& slots = node_.slots;
+    const auto rows = static_cast<unsigned>(node_.size());
     int varying = 0;
     for (int tile = 0; tile < count; tile += block_.size) {
       const int slot = tile + block_.lane;
-      float low = 0;
-      float high = 0;
-      if (slot < count && slots.holders[slot] > 0) {
-        low = from_order_key(~slots.bottom[slot]);
-        high = from_order_key(slots.top[slot]);
-        if (slots.holders[slot] < static_cast<unsigned>(node_.size())) {
-          low = lesser(low, 0.F);
-          high = greater(high, 0.F);
-        }
+      const unsigned numbers = slot < count ? slots.holders[slot] : 0;
+      const unsigned gaps = slot < count ? node_.gaps(slot) : 0;
+      float low = numbers > 0 ? from_order_key(~slots.bottom[slot]) : 0;
+      float high = numbers > 0 ? from_order_key(slots.top[slot]) : 0;
+      if (numbers + gaps < rows) {
+        low = lesser(low, 0.F);
+        high = greater(high, 0.F);
       }
-      const int candidate = block_.number(low < high, varying);
-      const bool chosen = low < high && candidate < needed;
-      if (slot < count) slots.candidate[slot] = chosen ? candidate : -1;
+      const bool varies = low < high || (gaps > 0 && gaps < rows);
+      const int candidate = block_.number(varies, varying);
+      const bool chosen = varies && candidate < needed;
+      if (slot >= count) continue;
+      slots.candidate[slot] = chosen ? candidate : -1;
+      slots.holders[slot] = chosen ? numbers + gaps : 0;
       if (!chosen) continue;
       slots.chosen[candidate] = slot;
+      slots.bottom[slot] = ~order_key(low);
+      slots.top[slot] = order_key(high);
       threshold_search<Threshold>::admit(slots, slot, low, high, key);
     }
     block_.sync();
@@ -138,7 +172,7 @@ class path_builder {
   GPUML_INLINE void split(int feature, const split_choice& choice, Scheduler& scheduler) {
     const int last = node_.last;
     bool differs = false;
-    node_.divide(feature, choice.threshold(), [&] GPUML_INLINE_LAMBDA(int row) {
+    const branch fork = node_.divide(feature, choice, [&] GPUML_INLINE_LAMBDA(int row) {
       histograms_.remove(block_, row);
       differs = differs || !histograms_.same_target(row, block_.claim(&node_.slots.witness, row));
     });
@@ -151,12 +185,16 @@ class path_builder {
     if (const auto lanes = block_.part(warp_size); block_.lane < lanes.size) {
       const auto gain = histograms_.gain(choice.merit() - histograms_.own_merit(lanes));
       if (lanes.lane == 0)
-        trees.splits[middle] = {feature, choice.threshold(), greater(gain, 0.F), node_.first, path_.splits};
+        trees.splits[middle] = {feature, fork.word, greater(gain, 0.F), node_.first,
+                                static_cast<std::uint32_t>(fork.link | path_.splits)};
     }
     ++path_.splits;
     if (block_.lane != block_.size - 1) return;
     trees.paths[middle] = {last, path_.depth, 0, mixed ? 0 : 1};
-    if (!mixed) trees.shares[middle] = histograms_.leaf_like(node_.slots.witness);
+    if (!mixed) {
+      trees.shares[middle] = histograms_.leaf_like(node_.slots.witness);
+      note_leaf(last - middle);
+    }
     if (step_ != nullptr) {
       step_->middle = middle;
       step_->outcome = mixed ? page_step::result::divided : page_step::result::divided_off_leaf;
@@ -165,12 +203,25 @@ class path_builder {
     }
   }
 
+  template <class Scheduler>
+  GPUML_INLINE void hand_on(Scheduler& scheduler) {
+    path_.last = node_.last;
+    if (block_.lane != block_.size - 1) return;
+    job_.growing.paths[node_.first] = path_;
+    scheduler.post(node_.first, node_.size());
+  }
+
+  GPUML_INLINE void note_leaf(int rows) const {
+    if (job_.watch != nullptr) atomic_add(&job_.watch->settled_rows, rows);
+  }
+
   GPUML_INLINE void end_in_leaf() {
     const auto lanes = block_.part(warp_size);
     if (block_.lane >= lanes.size) return;
     path_.classes = histograms_.write_leaf(lanes, job_.growing.shares + node_.first);
     if (lanes.lane != 0) return;
     job_.growing.paths[node_.first] = path_;
+    note_leaf(node_.size());
     if (step_ != nullptr) step_->outcome = page_step::result::became_leaf;
   }
 

@@ -17,7 +17,8 @@ class shared_paths {
     int ticket;
   };
 
-  explicit shared_paths(const growing_trees& trees) {
+  explicit shared_paths(const growth& job) : tick_(job.watch != nullptr ? job.tick : nullptr) {
+    const growing_trees& trees = job.growing;
     for (auto i = static_cast<int>(trees.counters->posted_and_done); i-- > 0;)
       waiting_.push_back({std::exchange(trees.queue[i], 0) - 1, i});
   }
@@ -28,19 +29,24 @@ class shared_paths {
     changed_.notify_one();
   }
 
+  void tick() const {
+    if (tick_ != nullptr) (*tick_)();
+  }
+
   /// Calls `work(entry)` until no path is waiting or being grown.
   template <class Work>
   void drain(const Work& work) {
     std::unique_lock lock{mutex_};
     while (true) {
-      changed_.wait(lock, [&] { return !waiting_.empty() || working_ == 0 || failed_; });
-      if (waiting_.empty() || failed_) break;
-      const entry next = waiting_.back();
-      waiting_.pop_back();
+      const bool ready = changed_.wait_for(lock, std::chrono::milliseconds{100},
+                                           [&] { return !waiting_.empty() || working_ == 0 || failed_; });
+      if (ready && (waiting_.empty() || failed_)) break;
+      const entry next = ready ? waiting_.back() : entry{};
+      if (ready) waiting_.pop_back();
       ++working_;
       lock.unlock();
       try {
-        work(next);
+        ready ? work(next) : tick();
       } catch (...) {
         lock.lock();
         failed_ = true;
@@ -54,6 +60,7 @@ class shared_paths {
   }
 
  private:
+  const std::function<void()>* tick_;
   std::mutex mutex_;
   std::condition_variable changed_;
   std::vector<entry> waiting_;
@@ -61,12 +68,11 @@ class shared_paths {
   bool failed_ = false;
 };
 
-/// The small paths that a thread keeps to itself. They stack in the idle work queue, where each one's
-/// place holds the position of the one below it, plus one.
-struct own_paths {
+/// The small paths that a thread or a warp keeps to itself. They stack in an idle work queue, where each
+/// one's place holds the position of the one below it, plus one.
+struct path_stack {
   int* below;
   int top;
-  shared_paths* shared;
 
   GPUML_INLINE int take() {
     const int position = top;
@@ -75,12 +81,28 @@ struct own_paths {
     return position;
   }
 
+  GPUML_INLINE void push(int position) {
+    below[position] = top + 1;
+    top = position;
+  }
+};
+
+struct thread_paths : path_stack {
+  shared_paths* shared;
+
+  GPUML_INLINE static bool hands_on(int /*rows*/) { return false; }
+
+  GPUML_INLINE void tick() const {
+#ifndef __CUDA_ARCH__
+    shared->tick();
+#endif
+  }
+
   GPUML_INLINE void post(int position, [[maybe_unused]] int rows) {
 #ifndef __CUDA_ARCH__
     if (rows > tuning::cpu_own_rows) return shared->post(position);
 #endif
-    below[position] = top + 1;
-    top = position;
+    push(position);
   }
 };
 
@@ -89,7 +111,7 @@ struct grower;
 
 template <>
 struct grower<cpu> {
-  static index_t near_limit(const cpu_launcher& /*launcher*/, int /*block_size*/) {
+  static index_t near_limit(const cpu_launcher& /*launcher*/, const scratch_needs& /*needs*/) {
     return tuning::cpu_near_bytes;
   }
   static int block_size(const cpu_launcher& /*launcher*/, bool /*sparse*/, index_t /*trees*/,
@@ -99,19 +121,20 @@ struct grower<cpu> {
   static index_t blocks(const cpu_launcher& launcher, int /*block_size*/) {
     return launcher.concurrent_blocks();
   }
-  static index_t scratch_bytes(const scratch_layout& layout) {
-    return round_up(layout.near_bytes() + layout.far_bytes(), 128);
+  static warp_stage warps(const cpu_launcher& /*launcher*/, const scratch_needs& /*needs*/) { return {}; }
+  static index_t scratch_bytes(const growth& job) {
+    return round_up(job.layout.near_bytes() + job.layout.far_bytes(), 128);
   }
 
   template <class Threshold, class Criterion, class Table>
   static void grow(const cpu_launcher& launcher, const growth& job, const Table& table) {
-    shared_paths shared{job.growing};
+    shared_paths shared{job};
     launcher.threads().run(job.blocks, [&](index_t block) {
-      std::byte* memory = job.block_scratch + block * scratch_bytes(job.layout);
+      std::byte* memory = job.block_scratch + block * scratch_bytes(job);
       const node_scratch scratch = job.layout.at(memory, memory + job.layout.near_bytes());
       optimised([&] GPUML_INLINE_LAMBDA() { clear_scratch(single_thread{}, job, scratch); });
       shared.drain([&](shared_paths::entry first) {
-        vectorised([&] GPUML_INLINE_LAMBDA(auto /*simd*/) {
+        vectorised<32>([&] GPUML_INLINE_LAMBDA(auto /*simd*/) {
           grow_from<Threshold, Criterion>(job, table, scratch, first, shared);
         });
       });
@@ -124,7 +147,7 @@ struct grower<cpu> {
                                             shared_paths::entry first, shared_paths& shared) {
     const single_thread block;
     page_step* step = job.steps != nullptr ? job.steps + first.ticket : nullptr;
-    own_paths paths{job.growing.queue, first.position, &shared};
+    thread_paths paths{{job.growing.queue, first.position}, &shared};
     while (paths.top >= 0)
       path_builder<Threshold, Criterion, Table, single_thread>{block, job, table, scratch, paths.take(), step}
           .grow(paths);

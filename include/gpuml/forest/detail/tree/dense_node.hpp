@@ -5,12 +5,14 @@
 
 namespace gpuml::forest::detail {
 
-template <class Block>
-class dense_node : public listed_node<Block> {
+template <class Block, int Slots>
+class dense_node : public listed_node<Block, Slots> {
  public:
+  static constexpr bool is_sparse = false;
+
   GPUML_INLINE dense_node(const Block& block, const growth& job, const dense_table& table,
                           const node_scratch& scratch, int first, int last, const page_step* step)
-      : listed_node<Block>(block, job, scratch, first, last, step), table_(table) {}
+      : listed_node<Block, Slots>(block, job, scratch, first, last, step), table_(table) {}
 
   /// Features to open beyond those that are needed, in case of constants: only what idle lanes can read.
   [[nodiscard]] GPUML_INLINE int spare_slots(int needed) const {
@@ -19,9 +21,20 @@ class dense_node : public listed_node<Block> {
 
   GPUML_INLINE int open_slots(const feature_order& order, search_state& search, int wanted) {
     return this->open_by_rank(order, search, wanted, [&] GPUML_INLINE_LAMBDA(int slot, int feature) {
-      this->slots.source[slot] = offset_of(slot, feature);
+      const dense_column column = column_of(slot, feature);
+      this->slots.source[slot] = column.word;
+      this->slots.start[slot] = column.shift;
+      this->slots.name[slot] = column.dictionary;
     });
   }
+
+  /// Null for a column of floats.
+  [[nodiscard]] GPUML_INLINE const byte_dictionary* dictionary(int slot) const {
+    return this->slots.name[slot] < 0 ? nullptr : table_.dictionaries + this->slots.name[slot];
+  }
+
+  /// Has the passes that follow give bytes' ranks in place of their values.
+  GPUML_INLINE void read_ranks(bool ranks) { ranks_ = ranks; }
 
   template <class Visit>
   GPUML_INLINE void for_each_run(int first_slot, int last_slot, const Visit& visit) const {
@@ -40,31 +53,39 @@ class dense_node : public listed_node<Block> {
         GPUML_UNROLL
         for (int i = 0; i < entry_packet::size; ++i)
           run.value[i] = run.index[i] >= 0 ? column[run.index[i] * table_.row_stride] : 0;
+        if (table_.places != nullptr) decode(slot, run);
         visit(slot, run);
       }
     }
   }
 
-  template <class Leave>
-  GPUML_INLINE void divide(int feature, float threshold, const Leave& leave) {
-    const float* column = table_.values + offset_of(0, feature);
-    this->divide_list(
-        [&] GPUML_INLINE_LAMBDA(int row) {
-          return takes_other_child(column[row * table_.row_stride], threshold);
-        },
-        leave);
+  template <class TakesOther, class Leave>
+  GPUML_INLINE void divide(int feature, const TakesOther& takes_other, const Leave& leave) {
+    const dense_column column = column_of(0, feature);
+    this->divide_list([&] GPUML_INLINE_LAMBDA(int row) { return takes_other(table_.at(row, column)); },
+                      leave);
   }
 
   GPUML_INLINE void prepare() {}
   GPUML_INLINE void write_rows() {}
 
  private:
-  [[nodiscard]] GPUML_INLINE index_t offset_of(int slot, int feature) const {
-    if (this->page_column >= 0) return this->page_column + slot;
-    return (table_.columns != nullptr ? table_.columns[feature] : feature) * table_.column_stride;
+  [[nodiscard]] GPUML_INLINE dense_column column_of(int slot, int feature) const {
+    return this->page_column >= 0 ? dense_column{this->page_column + slot} : table_.column(feature);
+  }
+
+  GPUML_INLINE void decode(int slot, entry_packet& run) const {
+    const byte_dictionary* words = dictionary(slot);
+    if (words == nullptr) return;
+    const float* meanings = ranks_ ? words->ranks : words->values;
+    const int shift = this->slots.start[slot];
+    GPUML_UNROLL
+    for (int i = 0; i < entry_packet::size; ++i)
+      run.value[i] = run.index[i] >= 0 ? meanings[bit_cast<std::uint32_t>(run.value[i]) >> shift & 0xffU] : 0;
   }
 
   const dense_table& table_;
+  bool ranks_ = false;
 };
 
 }  // namespace gpuml::forest::detail

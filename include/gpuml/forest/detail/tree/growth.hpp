@@ -7,6 +7,8 @@
 #include <gpuml/forest/detail/tree/scratch.hpp>
 #include <gpuml/forest/detail/tree/tables.hpp>
 
+#include <functional>
+
 namespace gpuml::forest::detail {
 
 struct split_rules {
@@ -16,7 +18,15 @@ struct split_rules {
   int candidates;
   int features;
   int rank_bits;
-  int row_limit;  ///< Sparse nodes of up to this many rows read rows, and larger ones columns.
+  int row_limit;               ///< Sparse nodes of up to this many rows read rows, and larger ones columns.
+  bool takes_missing = false;  ///< Whether splits say where missing values go,
+  bool has_missing = false;    ///< and whether the table has any.
+  bool binned = false;         ///< Whether the table holds bins in place of numbers.
+  bool has_codes = false;      ///< Whether any feature is bins, bytes or levels.
+  /// Where each feature's level cells start, and the end. Null without categories.
+  const int* level_starts = nullptr;
+
+  [[nodiscard]] GPUML_INLINE bool recodes() const { return has_missing || level_starts != nullptr; }
 };
 
 /// The rows' targets, and their weights in each tree. Sums are of integers, so their order does not matter.
@@ -30,16 +40,27 @@ struct samples {
   index_t tree_stride;  ///< 0 where the trees share their weights.
 };
 
-struct split_choice {
-  key_pair key;  ///< The best merit wins, then the lowest rank, then the lowest threshold.
+/// Where a search puts a feature's missing values among its numbers.
+enum class missing_side : std::uint8_t { none, high, low };
 
-  GPUML_INLINE void consider(double merit, unsigned rank, float threshold) {
-    key = greater(key, key_pair{order_key(merit), ~(std::uint64_t{rank} << 32U | order_key(threshold))});
+struct split_choice {
+  key_pair key;  ///< The best merit wins, then the lowest name, then the lowest threshold.
+
+  GPUML_INLINE static unsigned name_of(unsigned rank, missing_side side) {
+    return rank << 2U | static_cast<unsigned>(side);
   }
 
+  GPUML_INLINE void consider(double merit, unsigned name, float threshold) {
+    key = greater(key, key_pair{order_key(merit), ~(std::uint64_t{name} << 32U | order_key(threshold))});
+  }
+
+  [[nodiscard]] GPUML_INLINE bool may_lose_to(double merit) const { return order_key(merit) >= key.major; }
   [[nodiscard]] GPUML_INLINE bool exists() const { return key.major != 0; }
   [[nodiscard]] GPUML_INLINE double merit() const { return from_order_key(key.major); }
-  [[nodiscard]] GPUML_INLINE unsigned rank() const { return static_cast<unsigned>(~key.minor >> 32U); }
+  [[nodiscard]] GPUML_INLINE unsigned rank() const { return static_cast<unsigned>(~key.minor >> 34U); }
+  [[nodiscard]] GPUML_INLINE missing_side missing() const {
+    return static_cast<missing_side>(~key.minor >> 32U & 3U);
+  }
   [[nodiscard]] GPUML_INLINE float threshold() const {
     return from_order_key(static_cast<std::uint32_t>(~key.minor));
   }
@@ -76,6 +97,18 @@ GPUML_INLINE std::uint64_t tree_key(std::uint64_t seed, index_t tree) {
   return random_bits(random_bits(seed, 0), tree);
 }
 
+/// How the host follows trees as they grow, and cuts them short.
+struct growth_watch {
+  counter settled_rows;  ///< In leaves.
+  int halt;              ///< Once it is set, nodes of any size become leaves.
+};
+
+/// On a GPU, a second launch grows the small nodes of a dense table with a warp each.
+struct warp_stage {
+  int rows = 0;  ///< The most in such a node. 0: there is no such launch.
+  scratch_layout layout{};
+};
+
 struct growth {
   split_rules rules;
   detail::samples samples;
@@ -87,6 +120,10 @@ struct growth {
   int block_size;
   scratch_layout layout;
   std::byte* block_scratch;  ///< Of each block, what is not in shared memory.
+  warp_stage warps;
+  growth_watch* watch;  ///< Optional.
+  /// The CPU executor calls this often, on every thread, while there is a watch.
+  const std::function<void()>* tick;
 
   /// A range names a node as well as its path does.
   [[nodiscard]] GPUML_INLINE std::uint64_t node_key(int first, int last) const {

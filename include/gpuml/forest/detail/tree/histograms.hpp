@@ -8,6 +8,10 @@
 
 namespace gpuml::forest::detail {
 
+/// A category's levels are ordered by the means of their rows' marks, which run from 0 to this.
+inline constexpr int mark_bits = 15;
+inline constexpr unsigned top_mark = 1U << mark_bits;
+
 struct split_sides {
   index_t other = 0;
   index_t remaining = 0;
@@ -132,6 +136,19 @@ class class_histograms {
     return Criterion::merit(lanes.sum(terms), lanes.sum(weight));
   }
 
+  /// Marks the rows of the node's heaviest class.
+  struct marker {
+    int label;
+    GPUML_INLINE unsigned operator()(const sample& one) const { return one.label == label ? top_mark : 0; }
+  };
+
+  [[nodiscard]] GPUML_INLINE marker marks() const {
+    int heaviest = 0;
+    for (int i = 1; i < present_; ++i)
+      heaviest = total_of_cell()[i] > total_of_cell()[heaviest] ? i : heaviest;
+    return {static_cast<int>(label_of_cell()[heaviest])};
+  }
+
   /// Returns the number of shares.
   template <class Lanes>
   GPUML_INLINE int write_leaf(const Lanes& lanes, share* shares) const {
@@ -239,6 +256,15 @@ class value_histograms {
   [[nodiscard]] GPUML_INLINE double own_merit(const Lanes& /*lanes*/) const {
     return side_merit(excess_, weight_);
   }
+
+  struct marker {
+    int shift;
+    GPUML_INLINE unsigned operator()(const sample& one) const {
+      return static_cast<unsigned>(one.value >> shift);
+    }
+  };
+
+  [[nodiscard]] GPUML_INLINE marker marks() const { return {all_.value_bits + 1 - mark_bits}; }
 
   template <class Lanes>
   GPUML_INLINE int write_leaf(const Lanes& lanes, share* shares) const {

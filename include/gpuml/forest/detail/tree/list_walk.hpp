@@ -5,10 +5,10 @@
 
 namespace gpuml::forest::detail {
 
-/// Lays the lists `name_of(0)` to `name_of(count - 1)` end to end. Takes at most `max_slots`.
+/// Lays the lists `name_of(0)` to `name_of(count - 1)` end to end. Takes at most `sparse_slots`.
 template <class Block, class NameOf>
-GPUML_INLINE void line_up(const Block& block, slot_arrays& slots, const packet_lists& lists, int count,
-                          const NameOf& name_of) {
+GPUML_INLINE void line_up(const Block& block, slot_arrays<sparse_slots>& slots, const packet_lists& lists,
+                          int count, const NameOf& name_of) {
   int total = 0;
   for (int tile = 0; tile < count; tile += block.size) {
     const int i = tile + block.lane;
@@ -27,8 +27,8 @@ GPUML_INLINE void line_up(const Block& block, slot_arrays& slots, const packet_l
 
 /// Calls `visit(i, packet)` for each packet of the lined-up lists [first, last).
 template <class Block, class Visit>
-GPUML_INLINE void walk(const Block& block, const slot_arrays& slots, const packet_lists& lists, int first,
-                       int last, const Visit& visit) {
+GPUML_INLINE void walk(const Block& block, const slot_arrays<sparse_slots>& slots, const packet_lists& lists,
+                       int first, int last, const Visit& visit) {
   int list = first;
   for (int place = slots.start[first] + block.lane, end = slots.start[last]; place < end;
        place += block.size) {

@@ -8,16 +8,18 @@ namespace gpuml::forest::detail {
 /// A node offers, besides this:
 /// - `open_slots(order, search, wanted)`, which opens the next features and returns their number;
 /// - `for_each_run(first slot, last slot, visit(slot, entry_run))` over those features' non-zeros, by row;
-/// - `divide(feature, threshold, leave(row))`, after which the node is its default child.
+/// - `divide(feature, takes_other(value), leave(row))`, after which the node is its default child.
 /// The block must sync after the last two.
-template <class Block>
+template <class Block, int Slots>
 class listed_node {
  public:
+  static constexpr int max_slots = Slots;
+
   GPUML_INLINE listed_node(const Block& block, const growth& job, const node_scratch& scratch, int first,
                            int last, const page_step* step)
       : block(block),
         job(job),
-        slots(*scratch.slots),
+        slots(*reinterpret_cast<slot_arrays<Slots>*>(scratch.slots)),
         first(first),
         last(last),
         page_column(step != nullptr ? step->first_column : -1) {}
@@ -33,7 +35,7 @@ class listed_node {
 
   const Block& block;
   const growth& job;
-  slot_arrays& slots;
+  slot_arrays<Slots>& slots;
   int first;
   int last;
   int page_column;  ///< In a page: the column of slot 0, or of the feature that divides. Otherwise -1.
@@ -61,25 +63,33 @@ class listed_node {
   /// Rows that stay keep their order. Those that leave wait elsewhere while there are rows left to read.
   template <class TakesOther, class Leave>
   GPUML_INLINE void divide_list(const TakesOther& takes_other, const Leave& leave) {
+    constexpr int at_once = std::is_same_v<Block, single_thread> ? 1 : 4;
     const bool one_tile = size() <= block.size;
     int* leavers = (one_tile ? job.growing.rows : job.growing.spare_rows) + last - 1;
     int moved = 0;
-    for (int tile = 0; tile < size(); tile += block.size) {
-      const int i = tile + block.lane;
-      const int row = i < size() ? rows()[i] : -1;
-      const bool leaves = row >= 0 && takes_other(row);
-      const int place = block.number(leaves, moved);
-      if (leaves) {
-        leavers[-place] = row;
-        leave(row);
-      } else if (row >= 0) {
-        rows()[i - place] = row;
+    for (int tile = 0; tile < size(); tile += at_once * block.size) {
+      int row[at_once];
+      bool leaves[at_once];
+      GPUML_UNROLL
+      for (int i = 0; i < at_once; ++i) {
+        const int place = tile + i * block.size + block.lane;
+        row[i] = place < size() ? rows()[place] : -1;
       }
+      GPUML_UNROLL
+      for (int i = 0; i < at_once; ++i) leaves[i] = row[i] >= 0 && takes_other(row[i]);
+      GPUML_UNROLL
+      for (int i = 0; i < at_once; ++i) {
+        if (tile + i * block.size >= size()) break;
+        const int before = block.number(leaves[i], moved);
+        int* place = leaves[i] ? leavers - before : rows() + (tile + i * block.size + block.lane - before);
+        if (row[i] >= 0) *place = row[i];
+      }
+      if (one_tile && leaves[0]) leave(row[0]);
     }
     last -= moved;
     if (one_tile) return;
     block.sync();
-    for (int i = block.lane; i < moved; i += block.size) job.growing.rows[last + i] = leavers[-i];
+    for (int i = block.lane; i < moved; i += block.size) leave(job.growing.rows[last + i] = leavers[-i]);
   }
 };
 

@@ -1,8 +1,8 @@
 // Extra trees: scores one random threshold for each candidate.
 #pragma once
 
-#include <gpuml/core/detail/portable_math.hpp>
 #include <gpuml/forest/detail/tree/histograms.hpp>
+#include <gpuml/forest/detail/tree/recoded_node.hpp>
 
 namespace gpuml::forest::detail {
 
@@ -12,22 +12,31 @@ GPUML_INLINE float separating(double place, float low, float high) {
   return threshold < high ? threshold : low;
 }
 
+/// The threshold between two neighbouring values. Where one stands for missing values, no number joins them.
+GPUML_INLINE float midway(float one, float other) {
+  const float high = greater(one, other);
+  if (high > largest_float) return largest_float;
+  return separating((static_cast<double>(one) + other) / 2, lesser(one, other), high);
+}
+
 template <class Threshold>
 struct threshold_search;
 
 template <>
 struct threshold_search<random_threshold> {
-  /// Readies the candidate in `slot`, whose values in the node run from `low` to `high`.
-  GPUML_INLINE static void admit(slot_arrays& slots, int slot, float low, float high,
-                                 std::uint64_t node_key) {
+  /// Readies the candidate in `slot`, whose values in the node run from `low` to `high`. If those are
+  /// equal, it can only part the missing values from the rest.
+  template <class Slots>
+  GPUML_INLINE static void admit(Slots& slots, int slot, float low, float high, std::uint64_t node_key) {
     const double part = unit_interval(random_bits(node_key, slots.rank[slot]));
-    slots.threshold[slot] = separating(fused(part, static_cast<double>(high) - low, low), low, high);
+    slots.threshold[slot] =
+        low < high ? separating(fused(part, static_cast<double>(high) - low, low), low, high) : largest_float;
   }
 
   /// Offers the batch's candidates to this lane's `best`.
   template <class Node, class Histograms>
   GPUML_INLINE static void run(Node& node, const Histograms& stats, const node_scratch& scratch,
-                               int candidates, split_choice& best) {
+                               int /*opened*/, int candidates, split_choice& best) {
     auto* cells = reinterpret_cast<typename Histograms::cell*>(scratch.cells);
     const int at_once = static_cast<unsigned>(node.job.layout.cell_bytes() / sizeof(*cells)) / stats.stride();
     for (int first = 0; first < candidates; first += at_once) {
@@ -43,7 +52,7 @@ struct threshold_search<random_threshold> {
   template <class Node, class Histograms>
   GPUML_INLINE static void fill(Node& node, const Histograms& stats, typename Histograms::cell* cells,
                                 int first, int last) {
-    const slot_arrays& slots = node.slots;
+    const auto& slots = node.slots;
     node.for_each_run(slots.chosen[first], slots.chosen[last - 1] + 1,
                       [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
                         const int candidate = slots.candidate[slot];
@@ -81,8 +90,10 @@ struct threshold_search<random_threshold> {
         histogram[stats.stride() - 1] = 0;
         if (other < min_leaf || node.size() - other < min_leaf) continue;
       }
+      if (sides.other_weight == 0) continue;
       const int slot = node.slots.chosen[candidate];
-      best.consider(stats.merit(sides), node.slots.rank[slot], node.slots.threshold[slot]);
+      const contender offering = node.contender_in(slot, stats);
+      best.consider(offering.counted(stats.merit(sides)), offering.name, node.slots.threshold[slot]);
     }
   }
 };

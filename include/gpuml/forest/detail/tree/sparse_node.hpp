@@ -12,12 +12,14 @@
 namespace gpuml::forest::detail {
 
 template <class Block>
-class sparse_node : public listed_node<Block> {
-  using base = listed_node<Block>;
+class sparse_node : public listed_node<Block, sparse_slots> {
+  using base = listed_node<Block, sparse_slots>;
 
  public:
+  static constexpr bool is_sparse = true;
   using base::block;
   using base::job;
+  using base::max_slots;
   using base::slots;
 
   GPUML_INLINE sparse_node(const Block& block, const growth& job, const sparse_table& table,
@@ -103,13 +105,11 @@ class sparse_node : public listed_node<Block> {
     }
   }
 
-  template <class Leave>
-  GPUML_INLINE void divide(int feature, float threshold, const Leave& leave) {
+  template <class TakesOther, class Leave>
+  GPUML_INLINE void divide(int feature, const TakesOther& takes_other, const Leave& leave) {
     if (!by_columns_) {
-      this->divide_list(
-          [&]
-          GPUML_INLINE_LAMBDA(int row) { return takes_other_child(table_[row].value(feature), threshold); },
-          leave);
+      this->divide_list([&] GPUML_INLINE_LAMBDA(int row) { return takes_other(table_[row].value(feature)); },
+                        leave);
       return;
     }
     const int column = this->page_column >= 0 ? this->page_column : feature;
@@ -119,7 +119,7 @@ class sparse_node : public listed_node<Block> {
     for (int entry = block.lane; entry < entries; entry += block.size) {
       const entry_packet& packet = packets[entry / entry_packet::size];
       const int row = packet.index[entry % entry_packet::size];
-      if (!takes_other_child(packet.value[entry % entry_packet::size], threshold) ||
+      if (!takes_other(packet.value[entry % entry_packet::size]) ||
           !block.take_bit(members_ + row / 32, 1U << row % 32))
         continue;
       leavers[-block.add(&slots.moved, 1)] = row;

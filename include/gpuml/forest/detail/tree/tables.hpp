@@ -17,27 +17,65 @@ struct alignas(Size % 4 == 0 ? 16 : 4) entry_run {
 /// What a thread loads at once.
 using entry_packet = entry_run<8>;
 
-struct dense_row {
-  static constexpr bool is_sparse = false;
-  const float* values;
-  index_t stride;
-  const int* columns;
+/// What the bytes of a column stand for.
+struct byte_dictionary {
+  static constexpr int size = 256;
 
-  [[nodiscard]] GPUML_INLINE float value(int feature) const {
-    return values[(columns != nullptr ? columns[feature] : feature) * stride];
+  /// Ascending, with 0 among them. Infinities fill it up, and if any value is missing the last is NaN.
+  float values[size];
+  /// Each value's place, counting from 0's. Values that are bins or levels already are their own ranks.
+  float ranks[size];
+
+  [[nodiscard]] GPUML_INLINE int code_of(float value) const {
+    if (is_missing(value)) return size - 1;
+    int code = 0;
+    GPUML_UNROLL
+    for (int step = size / 2; step > 0; step /= 2) code += values[code + step - 1] < value ? step : 0;
+    return code;
+  }
+
+  [[nodiscard]] GPUML_INLINE float value_of_rank(int rank) const {
+    return values[rank - static_cast<int>(ranks[0])];
   }
 };
 
+/// Where a feature is in a row.
+struct alignas(16) dense_column {
+  index_t word;
+  int shift = 0;        ///< A byte's first bit.
+  int dictionary = -1;  ///< -1 for a float.
+};
+
+/// Rows of four-byte words, each a float or four bytes.
 struct dense_table {
   static constexpr bool is_sparse = false;
   const float* values;
   index_t row_stride;
   index_t column_stride = 1;
-  const int* columns = nullptr;  ///< Each feature's column. Null: its own number.
+  const int* columns = nullptr;          ///< Each feature's column. Null: its own number.
+  const dense_column* places = nullptr;  ///< Each feature's, where some are bytes.
+  const byte_dictionary* dictionaries = nullptr;
 
-  GPUML_INLINE dense_row operator[](index_t row) const {
-    return {values + row * row_stride, column_stride, columns};
+  [[nodiscard]] GPUML_INLINE dense_column column(int feature) const {
+    if (places != nullptr) return places[feature];
+    return {(columns != nullptr ? columns[feature] : feature) * column_stride};
   }
+
+  [[nodiscard]] GPUML_INLINE float at(index_t row, const dense_column& place) const {
+    const float word = values[row * row_stride + place.word];
+    if (place.dictionary < 0) return word;
+    return dictionaries[place.dictionary].values[bit_cast<std::uint32_t>(word) >> place.shift & 0xffU];
+  }
+
+  struct row_type {
+    static constexpr bool is_sparse = false;
+    const dense_table& table;
+    index_t row;
+
+    [[nodiscard]] GPUML_INLINE float value(int feature) const { return table.at(row, table.column(feature)); }
+  };
+
+  GPUML_INLINE row_type operator[](index_t row) const { return {*this, row}; }
 };
 
 /// Its features ascend, and its padding repeats the last.

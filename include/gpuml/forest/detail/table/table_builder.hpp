@@ -3,36 +3,40 @@
 
 #include <gpuml/chunked/for_each_chunk.hpp>
 #include <gpuml/core/detail/primitives.hpp>
-#include <gpuml/forest/detail/ensemble/row_statistics.hpp>
+#include <gpuml/forest/detail/table/feature_map.hpp>
+#include <gpuml/forest/detail/table/row_statistics.hpp>
 
 namespace gpuml::forest::detail {
 
-struct feature_map {
-  const int* columns;
-  int features;
-  int unused;  ///< The columns that are no feature.
-
-  /// -1 for an unused column.
-  [[nodiscard]] GPUML_INLINE int feature_of(index_t column) const {
-    const index_t last = lesser<index_t>(column + 1, features);
-    const index_t feature = first_not_below(columns, greater<index_t>(column - unused, 0), last, column);
-    return feature < last && columns[feature] == column ? static_cast<int>(feature) : -1;
-  }
-};
-
-/// The values must start as zeros.
+/// Writes every value of a row.
 template <class Layout>
 struct fill_dense_rows {
   typed_matrix<Layout> rows;
   feature_map map;
+  dense_table table;
   float* values;
 
   template <class Lanes>
   GPUML_INLINE void operator()(index_t row, const Lanes& lanes) const {
     const auto reader = rows.row(row);
+    float* words = values + row * table.row_stride;
+    if (reader.sparse()) {
+      for (int feature = lanes.lane; feature < map.features; feature += lanes.size) put(words, feature, 0);
+      lanes.sync();
+    }
     for (index_t entry = lanes.lane; entry < reader.size(); entry += lanes.size) {
       const int feature = map.feature_of(reader.column(entry));
-      if (feature >= 0) values[row * map.features + feature] = static_cast<float>(reader.value(entry));
+      if (feature >= 0) put(words, feature, map.code(feature, static_cast<float>(reader.value(entry))));
+    }
+  }
+
+  GPUML_INLINE void put(float* words, int feature, float value) const {
+    const dense_column place = table.column(feature);
+    if (place.dictionary < 0) {
+      words[place.word] = value;
+    } else {
+      reinterpret_cast<std::uint8_t*>(words + place.word)[place.shift / 8] =
+          static_cast<std::uint8_t>(table.dictionaries[place.dictionary].code_of(value));
     }
   }
 };
@@ -56,7 +60,7 @@ struct fill_sparse_rows {
       const int feature = value != 0 ? map.feature_of(reader.column(entry)) : -1;
       const int place = lanes.number(feature >= 0, count);
       last_feature = greater(last_feature, feature);
-      if (feature >= 0 && packets != nullptr) put(row, place, feature, value);
+      if (feature >= 0 && packets != nullptr) put(row, place, feature, map.code(feature, value));
     }
     if (packets == nullptr) {
       if (lanes.lane == 0) offsets[row] = ceil_div(count, entry_packet::size);
@@ -159,17 +163,16 @@ void transpose(const Launcher& launcher, const sparse_arrays& arrays) {
 template <class Executor, class Make>
 void stream_rows(const Executor& executor, const matrix_view& rows, const Make& make) {
   const launcher_t<Executor> launcher{executor};
-  const index_t length = rows.layout == layout::csr ? ceil_div(rows.entries, rows.rows) : rows.columns;
   chunked::for_each_chunk(executor, rows, [&](const chunk& piece) {
-    launcher.for_each_lane_group(piece.rows.rows, length, make(piece));
+    launcher.for_each_lane_group(piece.rows.rows, mean_row_length(rows), make(piece));
   });
 }
 
 template <class Layout, class Executor>
-void build_dense(const Executor& executor, const matrix_view& rows, const feature_map& map, float* values) {
-  launcher_t<Executor>{executor}.zero(values, rows.rows * map.features * sizeof(float));
+void build_dense(const Executor& executor, const matrix_view& rows, const feature_map& map,
+                 const dense_table& table, float* values) {
   stream_rows(executor, rows, [&](const chunk& piece) {
-    return fill_dense_rows<Layout>{piece.rows, map, values + piece.first * map.features};
+    return fill_dense_rows<Layout>{piece.rows, map, table, values + piece.first * table.row_stride};
   });
 }
 

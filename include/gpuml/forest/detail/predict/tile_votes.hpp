@@ -1,0 +1,204 @@
+// The votes for many dense rows on a GPU. A thread has a row, whose features lie down a bank of shared
+// memory, so that no lookup conflicts. Where a tile has fewer rows than the block has threads, teams share
+// the trees.
+#pragma once
+
+#include <gpuml/core/detail/scan.hpp>
+#include <gpuml/forest/detail/predict/tree_tops.hpp>
+
+namespace gpuml::forest::detail {
+
+/// Keeps a row's votes for two classes in registers. Most trees agree, so few votes go to memory before the
+/// end.
+class vote_cache {
+ public:
+  GPUML_INLINE explicit vote_cache(counter* votes) : votes_(votes) {}
+
+  GPUML_INLINE void add(int label, counter vote) {
+    if (label != first_label_ && label != second_label_) {
+      if (second_ > first_) swap();
+      flush(second_label_, second_);
+      second_label_ = label;
+      second_ = 0;
+    }
+    first_ += label == first_label_ ? vote : 0;
+    second_ += label == first_label_ ? 0 : vote;
+  }
+
+  GPUML_INLINE void flush() const {
+    flush(first_label_, first_);
+    flush(second_label_, second_);
+  }
+
+ private:
+  GPUML_INLINE void flush(int label, counter vote) const {
+    if (vote != 0) atomic_add(votes_ + label, vote);
+  }
+
+  GPUML_INLINE void swap() {
+    const vote_cache old = *this;
+    first_label_ = old.second_label_;
+    second_label_ = old.first_label_;
+    first_ = old.second_;
+    second_ = old.first_;
+  }
+
+  counter* votes_;
+  int first_label_ = 0;
+  int second_label_ = 1;
+  counter first_ = 0;
+  counter second_ = 0;
+};
+
+template <class Layout>
+struct cast_tile_votes {
+  static constexpr int abreast = tile_shape::abreast;
+
+  resident_forest model;
+  tile_shape shape;
+  const top_entry* tops;
+  typed_matrix<Layout> rows;
+  counter* votes;
+
+  template <class Block>
+  GPUML_INLINE void operator()(index_t tile, const Block& block, std::byte* shared) const {
+    auto* stage = reinterpret_cast<top_entry*>(shared);
+    const int team = block.lane / shape.rows;
+    const int teams = block.size / shape.rows;
+    const index_t row = tile * shape.rows + block.lane % shape.rows;
+    float* mine = reinterpret_cast<float*>(stage + shape.stage_entries()) + block.lane % shape.rows;
+    const bool has_missing = block.any(load_row(lesser(row, rows.rows - 1), team, teams, mine));
+
+    vote_cache cache{votes + row * model.votes_per_row()};
+    double sum = 0;
+    for (index_t first = 0; first < model.tree_count; first += shape.stage_trees) {
+      const auto trees = static_cast<int>(lesser<index_t>(shape.stage_trees, model.tree_count - first));
+      load_stage(block, first, trees, stage);
+      for (int tree = team * abreast; row < rows.rows && tree < trees; tree += teams * abreast) {
+        const top_entry* top = stage + tree * shape.top_entries();
+        top_entry exits[abreast];
+        has_missing ? descend_tops<true>(top, mine, exits) : descend_tops<false>(top, mine, exits);
+        finish(first + tree, top, mine, exits, cache, sum);
+      }
+      block.sync();
+    }
+    cache.flush();
+    if (model.classes > 0) return;
+    auto* sums = reinterpret_cast<double*>(shared);
+    sums[block.lane] = sum;
+    block.sync();
+    if (team > 0 || row >= rows.rows) return;
+    for (int other = 1; other < teams; ++other) sum += sums[other * shape.rows + block.lane];
+    votes[row] = bit_cast<counter>(sum);
+  }
+
+ private:
+  /// Returns whether a value is missing.
+  GPUML_INLINE bool load_row(index_t row, int first, int step, float* mine) const {
+    const auto reader = rows.row(row);
+    bool any = false;
+    for (int feature = first; feature < model.feature_count; feature += step) {
+      const auto value = static_cast<float>(reader.value(feature));
+      mine[feature * shape.rows] = value;
+      any |= is_missing(value);
+    }
+    return any;
+  }
+
+  template <class Block>
+  GPUML_INLINE void load_stage(const Block& block, index_t first, int trees, top_entry* stage) const {
+    struct alignas(16) entry_pair {
+      top_entry both[2];
+    };
+    const auto* from = reinterpret_cast<const entry_pair*>(tops + first * shape.top_entries());
+    transform_range(
+        block, static_cast<int>(round_up(trees, abreast)) * shape.top_entries() / 2,
+        [from] GPUML_INLINE_LAMBDA(int i) { return from[i]; },
+        [stage] GPUML_INLINE_LAMBDA(int i, const entry_pair& pair) {
+          reinterpret_cast<entry_pair*>(stage)[i] = pair;
+        });
+    block.sync();
+  }
+
+  template <bool HasMissing>
+  GPUML_INLINE void descend_tops(const top_entry* top, const float* mine, top_entry (&exits)[abreast]) const {
+    int entry[abreast];
+    GPUML_UNROLL
+    for (int& each : entry) each = 1;
+    for (int level = 0; level < shape.depth; ++level) {
+      GPUML_UNROLL
+      for (int i = 0; i < abreast; ++i) {
+        const top_entry test = top[i * shape.top_entries() + entry[i]];
+        const float value = mine[test.second & ~top_entry::missing_goes_above];
+        bool above = value > bit_cast<float>(test.first);
+        if constexpr (HasMissing) above |= is_missing(value) & (test.second >= top_entry::missing_goes_above);
+        entry[i] = 2 * entry[i] + (above ? 1 : 0);
+      }
+    }
+    GPUML_UNROLL
+    for (int i = 0; i < abreast; ++i) exits[i] = top[i * shape.top_entries() + entry[i]];
+  }
+
+  /// Takes the row on to its leaves in the trees from `first`, and counts them.
+  GPUML_INLINE void finish(index_t first, const top_entry* top, const float* mine,
+                           top_entry (&exits)[abreast], vote_cache& cache, double& sum) const {
+    int features[abreast];
+    descend_rest(first, mine, exits, features);
+    const auto add = [&] GPUML_INLINE_LAMBDA(int label, counter vote) { cache.add(label, vote); };
+    GPUML_UNROLL
+    for (int i = 0; i < abreast; ++i) {
+      if (first + i >= model.tree_count) break;
+      const auto weight = bit_cast<double>(top[i * shape.top_entries()]);
+      const auto add_part = [&]
+          GPUML_INLINE_LAMBDA(int label, float part) { add(label, static_cast<index_t>(weight * part)); };
+      if (model.leaves_hold_values()) {
+        model.add_value(first + i, weight * bit_cast<double>(exits[i]), sum, add);
+      } else if (features[i] == 0) {
+        add_part(0, bit_cast<float>(exits[i].first));
+        add_part(1, bit_cast<float>(exits[i].second));
+      } else {
+        const auto leaf = bit_cast<branch>(exits[i]);
+        const share* shares = features[i] < -1 ? model.trees[first + i].shares + leaf.link : nullptr;
+        for (int k = 0; k < -features[i]; ++k) {
+          const share each = shares != nullptr ? shares[k] : share{leaf.label(), 1};
+          add_part(each.label, each.part);
+        }
+      }
+    }
+  }
+
+  /// An exit that goes on becomes its leaf's branch, with the leaf's feature. The others' features are 0.
+  GPUML_INLINE void descend_rest(index_t first, const float* mine, top_entry (&exits)[abreast],
+                                 int (&features)[abreast]) const {
+    int node[abreast];
+    index_t start[abreast];
+    bool any = false;
+    GPUML_UNROLL
+    for (int i = 0; i < abreast; ++i) {
+      node[i] = exits[i].second == top_entry::goes_on ? static_cast<int>(exits[i].first) : -1;
+      start[i] = node[i] >= 0 ? model.trees.starts[first + i].node : 0;
+      features[i] = 0;
+      any |= node[i] >= 0;
+    }
+    while (any) {
+      any = false;
+      GPUML_UNROLL
+      for (int i = 0; i < abreast; ++i) {
+        if (node[i] < 0) continue;
+        features[i] = model.trees.features[start[i] + node[i]];
+        exits[i] = bit_cast<top_entry>(model.trees.branches[start[i] + node[i]]);
+      }
+      GPUML_UNROLL
+      for (int i = 0; i < abreast; ++i) {
+        if (features[i] < 0) node[i] = -1;
+        if (node[i] < 0) continue;
+        const auto fork = bit_cast<branch>(exits[i]);
+        const share* sets = fork.has_stored_set() ? model.trees[first + i].shares : nullptr;
+        node[i] = fork.sends_away(mine[features[i] * shape.rows], sets) ? fork.other_child() : node[i] + 1;
+        any = true;
+      }
+    }
+  }
+};
+
+}  // namespace gpuml::forest::detail

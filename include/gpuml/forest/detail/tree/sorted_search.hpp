@@ -1,0 +1,163 @@
+// Scores every threshold of each candidate, by sorting its values.
+//
+// A candidate's non-zeros are sorted into two runs, one of each sign, from the extreme in towards zero. Along
+// a run the other child only grows, so zeros are never listed. Runs are cut into pieces, and a lane sweeps
+// each piece from the histogram of those before it.
+#pragma once
+
+#include <gpuml/forest/detail/tree/random_search.hpp>
+#include <gpuml/forest/detail/tree/segment_sort.hpp>
+
+namespace gpuml::forest::detail {
+
+/// The complement of a float's bits sorts negatives first, and each sign by falling magnitude.
+GPUML_INLINE std::uint64_t item_of(float value, int row) {
+  return std::uint64_t{~bit_cast<std::uint32_t>(value)} << 32U | static_cast<unsigned>(row);
+}
+
+GPUML_INLINE float value_of(std::uint64_t item) {
+  return bit_cast<float>(~static_cast<std::uint32_t>(item >> 32U));
+}
+GPUML_INLINE int row_of(std::uint64_t item) { return static_cast<int>(item & 0xffff'ffffU); }
+
+/// One lane's part of one run.
+struct sweep_piece {
+  const std::uint64_t* run;
+  int length;
+  int first;
+  int last;
+  int candidate;
+  float beyond;  ///< The node's next value after the run's last, which is that last if there is none.
+
+  /// Pieces of positive runs come first, since most data has no others.
+  GPUML_INLINE sweep_piece(const segments& parts, const std::uint64_t* items, int pieces, int number,
+                           int node_size)
+      : candidate(number / pieces % parts.count) {
+    const std::uint64_t* all = items + parts.start(candidate);
+    const int count = parts.start(candidate + 1) - parts.start(candidate);
+    const int negatives = value_of(all[0]) > 0 ? 0 : count_below(all, count, 1ULL << 63U);
+    const bool negative = number / pieces >= parts.count;
+    run = negative ? all : all + negatives;
+    length = negative ? negatives : count - negatives;
+    const int share = (length + pieces - 1) / pieces;
+    first = lesser(length, number % pieces * share);
+    last = lesser(length, first + share);
+    beyond = count < node_size ? 0 : value_of(all[negative || negatives == 0 ? count - 1 : negatives - 1]);
+  }
+};
+
+class sorted_search {
+ public:
+  template <class Node, class Histograms>
+  GPUML_INLINE static void run(Node& node, const Histograms& stats, const node_scratch& scratch,
+                               int candidates, split_choice& best) {
+    const int longest = place_items(node, scratch.item_starts, candidates);
+    const int capacity = greater(node.size(), node.job.layout.items());
+    std::uint64_t* items = capacity > node.job.layout.items()
+                               ? node.job.growing.sort_items + 2 * index_t{node.first}
+                               : scratch.items;
+    auto* cells = reinterpret_cast<typename Histograms::cell*>(scratch.cells);
+    const int histograms =
+        static_cast<unsigned>(node.job.layout.cell_bytes() / sizeof(*cells)) / stats.stride();
+
+    for (int first = 0, last = 0; first < candidates; first = last) {
+      const index_t* starts = scratch.item_starts;
+      last =
+          static_cast<int>(first_not_below(starts, first + 1, lesser(candidates, first + histograms / 2) + 1,
+                                           starts[first] + capacity + 1)) -
+          1;
+      const segments parts{starts + first, last - first, longest};
+      gather(node, parts, first, items);
+      const std::uint64_t* sorted = sort_segments(node.block, parts, items, items + capacity);
+      const int pieces =
+          greater(1, lesser(lesser(2 * node.block.size, histograms) / (2 * parts.count), longest / 4));
+      if (pieces > 1) sum_earlier_pieces(node, stats, parts, sorted, pieces, cells);
+      for (int number = node.block.lane; number < 2 * parts.count * pieces; number += node.block.size) {
+        const sweep_piece piece{parts, sorted, pieces, number, node.size()};
+        auto* histogram = cells + number * stats.stride();
+        if (piece.length == 0) continue;
+        if (piece.first < piece.last)
+          sweep(node, stats, piece, node.contender_in(node.slots.chosen[first + piece.candidate], stats),
+                histogram, best);
+        for (int i = 0; i < stats.stride(); ++i) histogram[i] = 0;
+      }
+      node.block.sync();
+    }
+  }
+
+ private:
+  /// Returns the most non-zeros that a candidate has.
+  template <class Node>
+  GPUML_INLINE static int place_items(const Node& node, index_t* starts, int candidates) {
+    index_t total = 0;
+    int longest = 0;
+    for (int tile = 0; tile < candidates; tile += node.block.size) {
+      const int i = tile + node.block.lane;
+      const int count = i < candidates ? static_cast<int>(node.slots.holders[node.slots.chosen[i]]) : 0;
+      const index_t start = node.block.scan(index_t{count}, total);
+      longest = greater(longest, count);
+      if (i >= candidates) continue;
+      starts[i] = start;
+      node.slots.gathered[node.slots.chosen[i]] = 0;
+    }
+    if (node.block.lane == 0) starts[candidates] = total;
+    return node.block.max(longest);
+  }
+
+  template <class Node>
+  GPUML_INLINE static void gather(Node& node, const segments& parts, int first, std::uint64_t* items) {
+    auto& slots = node.slots;
+    node.for_each_run(slots.chosen[first], slots.chosen[first + parts.count - 1] + 1,
+                      [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
+                        unsigned count = 0;
+                        GPUML_UNROLL
+                        for (const float value : run.value) count += value != 0 ? 1 : 0;
+                        if (count == 0 || slots.candidate[slot] < 0) return;
+                        std::uint64_t* next = items + parts.start(slots.candidate[slot] - first) +
+                                              node.block.add(slots.gathered + slot, count);
+                        GPUML_UNROLL
+                        for (int i = 0; i < std::remove_reference_t<decltype(run)>::size; ++i) {
+                          if (run.value[i] != 0) *next++ = item_of(run.value[i], run.index[i]);
+                        }
+                      });
+    node.block.sync();
+  }
+
+  template <class Node, class Histograms>
+  GPUML_INLINE static void sum_earlier_pieces(const Node& node, const Histograms& stats,
+                                              const segments& parts, const std::uint64_t* sorted, int pieces,
+                                              typename Histograms::cell* cells) {
+    const int stride = stats.stride();
+    for (int number = node.block.lane; number < 2 * parts.count * pieces; number += node.block.size) {
+      const sweep_piece piece{parts, sorted, pieces, number, node.size()};
+      for (int i = piece.first; i < piece.last; ++i) {
+        const typename Histograms::sample one[] = {stats.sample_of(row_of(piece.run[i]))};
+        stats.add(single_thread{}, cells + number * stride, one);
+      }
+    }
+    node.block.sync();
+    for (int i = node.block.lane; i < 2 * parts.count * stride; i += node.block.size) {
+      auto* cell = cells + i / stride * pieces * stride + i % stride;
+      typename Histograms::cell sum = 0;
+      for (int piece = 0; piece < pieces; ++piece, cell += stride) *cell = single_thread::scan(*cell, sum);
+    }
+    node.block.sync();
+  }
+
+  template <class Node, class Histograms>
+  GPUML_INLINE static void sweep(const Node& node, const Histograms& stats, const sweep_piece& piece,
+                                 const contender& offering, typename Histograms::cell* histogram,
+                                 split_choice& best) {
+    const int min_leaf = node.job.rules.min_leaf;
+    split_sides sides = stats.template measure<false>(single_thread{}, histogram);
+    for (int i = piece.first; i < piece.last; ++i) {
+      const float value = value_of(piece.run[i]);
+      const float next = i + 1 < piece.length ? value_of(piece.run[i + 1]) : piece.beyond;
+      stats.move(histogram, sides, stats.sample_of(row_of(piece.run[i])));
+      if (next == value || i + 1 < min_leaf || node.size() - i - 1 < min_leaf) continue;
+      best.consider(offering.counted(stats.merit(sides)), offering.name, midway(value, next));
+    }
+  }
+};
+
+}  // namespace gpuml::forest::detail

@@ -136,6 +136,7 @@ void predict_deep(benchmark::State& state) {
 }
 
 const job clusters_bagged{clustered, forest::bagged{}, 16, 90.8, 90.8};
+const job clusters_few{clustered, forest::bagged{4}, 16, 80, 80};
 const job cover_best{cover, forest::bagged{}, 0, 96.5, 90};
 const job cover_extra{cover, forest::bagged{}, 0, 97, 90};
 const job cover_few{cover, forest::bagged{10}, 0, 94, 88};
@@ -152,6 +153,8 @@ using benchmark::State;
 const workload workloads[] = {
     {"forest/clusters-1m",
      [](State& state) { train<forest::binned_threshold>(state, make_gpu(), clusters_bagged, 3); }},
+    {"forest/few-trees",
+     [](State& state) { train<forest::binned_threshold>(state, make_gpu(), clusters_few, 5); }},
     {"forest/cover-best",
      [](State& state) { train<forest::binned_threshold>(state, make_gpu(), cover_best, 3); }},
     {"forest/cover-exact",

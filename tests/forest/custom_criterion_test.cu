@@ -16,7 +16,7 @@ TEMPLATE_TEST_CASE("a user's criterion decides the splits", "[forest]", cpu, gpu
   const std::vector<int> y{5, 5, 7, 7};
   const auto all = forest::candidates::share(1);
   const auto root = [&](const auto& trees) {
-    return trees_of(forest::train(exec, x, y, trees, forest::bagged{1}).model).features.at(0);
+    return trees_of(forest::train(exec, x, y, trees, forest::bagged{1}).model).features[0];
   };
   CHECK(root(forest::tree{.candidates = all}) == 0);
   CHECK(root(forest::tree<forest::random_threshold, contrary>{.candidates = all}) == 1);

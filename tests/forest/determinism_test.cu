@@ -135,6 +135,24 @@ TEST_CASE("the executors agree on a large raw table", "[forest]") {
   }
 }
 
+TEST_CASE("the executors agree where several blocks share a node", "[forest]") {
+  const auto exec = make_executor<gpu>();
+  const int classes = GENERATE(0, 3, 300);
+  table data = raw_table(GENERATE(33'001, 140'001), classes);
+  // A large pure child, which a team does not notice.
+  for (index_t row = 0; row < data.x.rows; ++row) data.y[row] = data.at(row, 1) == 2 ? 1 : data.y[row];
+  const forest::train_options options{.categorical = GENERATE(std::vector<index_t>{}, raw_categories)};
+  for (const auto threshold : {forest::threshold_kind::random, forest::threshold_kind::binned}) {
+    const forest::recipe how{
+        threshold,
+        classes > 0 ? forest::criterion_kind::gini : forest::criterion_kind::squared_error,
+        {.max_depth = 7, .min_leaf = 3},
+        forest::bagged{3}};
+    CHECK(same_bytes(forest::train(exec, data.x, data.y, how, options).model,
+                     forest::train(cpu{}, data.x, data.y, how, options).model));
+  }
+}
+
 TEST_CASE("the executors agree on nodes and class counts too large for shared memory", "[forest]") {
   const auto exec = make_executor<gpu>();
   const table_shape shape = GENERATE(table_shape{40'000, 12, 1, 4}, table_shape{30'000, 200, 0.05, 9},

@@ -69,6 +69,7 @@ struct launch_shape {
   index_t blocks;
   int threads;
   std::size_t shared_bytes = 0;
+  int cluster_blocks = 1;  ///< More need sm_90.
 };
 
 /// Keeps the executor's device current while it lives.
@@ -114,9 +115,16 @@ class gpu_launcher {
     const auto* entry = reinterpret_cast<const void*>(kernel);
     if (shape.shared_bytes > 36_KiB) allow_shared_memory(entry, shape.shared_bytes);
     void* pointers[] = {static_cast<void*>(const_cast<Parameters*>(&arguments))...};
-    check(cudaLaunchKernel(entry, dim3(static_cast<unsigned>(shape.blocks)), dim3(shape.threads), pointers,
-                           shape.shared_bytes, stream_),
-          "launch a kernel");
+    cudaLaunchAttribute clusters{};
+    clusters.id = cudaLaunchAttributeClusterDimension;
+    clusters.val.clusterDim = {static_cast<unsigned>(shape.cluster_blocks), 1, 1};
+    const cudaLaunchConfig_t config{dim3(static_cast<unsigned>(shape.blocks)),
+                                    dim3(shape.threads),
+                                    shape.shared_bytes,
+                                    stream_,
+                                    &clusters,
+                                    shape.cluster_blocks > 1 ? 1U : 0U};
+    check(cudaLaunchKernelExC(&config, entry, pointers), "launch a kernel");
   }
 
   template <class Body>

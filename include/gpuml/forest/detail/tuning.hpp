@@ -39,6 +39,11 @@ inline constexpr int block_sort_items = 8192;
 /// A candidate is counted, not sorted, while its bins have at most so many cells for each of its non-zeros
 /// (forest/clusters-1m).
 inline constexpr index_t cells_per_sorted_item = 16;
+/// The largest dense nodes get teams of up to so many large blocks, while each has so many rows, and until
+/// there are so many nodes for each of the usual blocks (forest/clusters-1m, forest/few-trees).
+inline constexpr int most_team_blocks = 8;
+inline constexpr int team_block_rows = 8192;
+inline constexpr int nodes_per_block = 4;
 /// A dense node of up to so many rows gets a warp, which sorts so many items at once, and does not offer the
 /// smallest to other warps (forest/cover-extra, forest/cover-best).
 inline constexpr int warp_rows = 2048;

@@ -20,7 +20,7 @@ struct job_shape {
   bool weighted;
   bool out_of_bag;
   bool sorts;
-  bool has_warp_stage = false;
+  bool has_stages = false;
   index_t level_cells = 0;   ///< Of all categories.
   index_t set_capacity = 0;  ///< The most words that a tree's stored sets can take.
 
@@ -107,7 +107,7 @@ struct job_arrays {
     per_row(laid.mostly_wrong, job.boosts() ? 1 : 0);
     per_row(laid.votes, job.out_of_bag ? greater<index_t>(job.classes, 1) + 1 : 0);
     laid.growing = growing_trees::lay_out(space, plan.concurrent_trees,
-                                          {job.active_rows, job.set_capacity, job.sorts, job.has_warp_stage});
+                                          {job.active_rows, job.set_capacity, job.sorts, job.has_stages});
     laid.block_scratch = space.take<std::byte>(plan.blocks * plan.scratch_bytes);
     for (int i = 0; i < plan.batches; ++i)
       laid.batches[i] = finished_batch::lay_out(space, plan.batch_trees, job.largest_tree());

@@ -66,8 +66,10 @@ class resident_source final : public source<Executor> {
   resident_source(const builder_ref<launcher_type>& builder, const Table& table)
       : builder_(builder), table_(table) {}
 
-  void grow(const launcher_type& launcher, const growth& job, int /*trees*/) override {
-    builder_(launcher, job, table_);
+  void grow(const launcher_type& launcher, const growth& job, int trees) override {
+    growth whole = job;
+    whole.roots = trees;
+    builder_(launcher, whole, table_);
   }
 
   void search_leaves(const launcher_type& launcher, const leaf_search& search) override {

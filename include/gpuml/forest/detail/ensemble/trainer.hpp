@@ -166,8 +166,8 @@ memory_plan trainer<Executor, Layout>::shape_blocks(bool sparse, bool paged) {
                                                                               ? candidates * (most_bins + 2)
                                                                               : 0)};
   job_.layout = {needs, grower<Executor>::near_limit(launcher_, needs)};
-  job_.warps = grower<Executor>::warps(launcher_, needs);
-  shape_.has_warp_stage = job_.warps.rows > 0;
+  job_.stages = grower<Executor>::stages(launcher_, needs, builder_.bins ? most_bins + 2 : 0);
+  shape_.has_stages = job_.stages.team_blocks > 0 || job_.stages.warp_rows > 0;
   return least_plan(shape_, grower<Executor>::scratch_bytes(job_));
 }
 
@@ -175,7 +175,7 @@ template <class Executor, class Layout>
 memory_plan trainer<Executor, Layout>::wished_plan() const {
   // Enough trees to keep every block busy, but few enough that progress is reported every so often.
   const index_t blocks =
-      lesser(grower<Executor>::blocks(launcher_, job_.block_size), growing_trees::max_blocks);
+      lesser(grower<Executor>::blocks(launcher_, job_.block_size), growing_trees::max_takers);
   const index_t trees = communicator_.size() *
                         (launcher_type::is_gpu ? lesser(tuning::gpu_batch_trees,
                                                         ceil_div(tuning::gpu_batch_rows, shape_.active_rows))

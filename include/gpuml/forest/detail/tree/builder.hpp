@@ -38,10 +38,11 @@ class path_builder {
   template <class Scheduler>
   GPUML_INLINE void grow(Scheduler& scheduler) {
     const split_rules& rules = job_.rules;
-    histograms_.open(block_, node_.rows(), node_.size());
-    const int first_step = path_.splits;
+    const row_span own = node_.own_rows();
+    histograms_.open(block_, own.rows, own.count);
+    const int first_depth = path_.depth;
     while (histograms_.settle(block_, node_) && may_split()) {
-      if (is_halted(scheduler, path_.splits == first_step)) break;
+      if (is_halted(scheduler, path_.depth == first_depth)) break;
       const std::uint64_t key = job_.node_key(node_.first, node_.last);
       const feature_order order{key, rules.rank_bits};
       search_state search = step_ != nullptr ? step_->search : search_state{};
@@ -70,6 +71,8 @@ class path_builder {
   }
 
  private:
+  [[nodiscard]] GPUML_INLINE bool stores() const { return team_of(block_).rank == 0; }
+
   [[nodiscard]] GPUML_INLINE bool may_split() const {
     return path_.depth < job_.rules.max_depth && node_.size() >= job_.rules.min_split;
   }
@@ -79,7 +82,8 @@ class path_builder {
   GPUML_INLINE bool is_halted(Scheduler& scheduler, bool is_first) const {
     if (job_.watch == nullptr || node_.size() < (is_first ? 64 : 4096)) return false;
     scheduler.tick();
-    return block_.any(block_.lane == 0 && fresh_load(&job_.watch->halt) != 0);
+    const bool seen = block_.any(block_.lane == 0 && fresh_load(&job_.watch->halt) != 0);
+    return team_of(block_).max(seen ? 1 : 0) != 0;
   }
 
   /// Opens the next features, finds their extremes, and tries as many of those that vary as are still needed.
@@ -135,6 +139,7 @@ class path_builder {
       block_.add(slots.holders + slot, holders);
     });
     block_.sync();
+    node_.merge_extremes(count);
   }
 
   /// Returns the number of slots whose feature varies in the node.
@@ -176,10 +181,12 @@ class path_builder {
       histograms_.remove(block_, row);
       differs = differs || !histograms_.same_target(row, block_.claim(&node_.slots.witness, row));
     });
-    const bool mixed = block_.any(differs);
+    // A team's blocks have different witnesses, so they leave it to the child to find that it is pure.
+    const bool mixed = block_.any(differs) || team_of(block_).size > 1;
     const int middle = node_.last;
     const growing_trees& trees = job_.growing;
     ++path_.depth;
+    if (!stores()) return;
 
     // The first and the last warp do this side by side.
     if (const auto lanes = block_.part(warp_size); block_.lane < lanes.size) {
@@ -206,7 +213,7 @@ class path_builder {
   template <class Scheduler>
   GPUML_INLINE void hand_on(Scheduler& scheduler) {
     path_.last = node_.last;
-    if (block_.lane != block_.size - 1) return;
+    if (block_.lane != block_.size - 1 || !stores()) return;
     job_.growing.paths[node_.first] = path_;
     scheduler.post(node_.first, node_.size());
   }
@@ -217,7 +224,7 @@ class path_builder {
 
   GPUML_INLINE void end_in_leaf() {
     const auto lanes = block_.part(warp_size);
-    if (block_.lane >= lanes.size) return;
+    if (block_.lane >= lanes.size || !stores()) return;
     path_.classes = histograms_.write_leaf(lanes, job_.growing.shares + node_.first);
     if (lanes.lane != 0) return;
     job_.growing.paths[node_.first] = path_;

@@ -11,13 +11,14 @@ namespace gpuml::forest::detail {
 
 class counted_search {
  public:
-  /// Whether the candidate has bins, they fit, and they are less work than a sort.
+  /// Whether the candidate has bins, they fit, and they are less work than a sort, which a team cannot share.
   template <class Node, class Histograms>
   GPUML_INLINE static bool pays(const Node& node, const Histograms& stats, int slot) {
     if (!node.is_whole(slot) && node.dictionary(slot) == nullptr) return false;
     const index_t cells = index_t{range_of(node, slot).bins} * stats.stride();
     return cells * index_t{sizeof(typename Histograms::cell)} <= node.job.layout.cell_bytes() &&
-           cells <= tuning::cells_per_sorted_item * node.slots.holders[slot];
+           (cells <= tuning::cells_per_sorted_item * node.slots.holders[slot] ||
+            team_of(node.block).size > 1);
   }
 
   template <class Node, class Histograms>
@@ -130,6 +131,9 @@ class counted_search {
                         });
       node.read_ranks(false);
       node.block.sync();
+      team_of(node.block).add_up(start(last) * stats.stride(), [&] GPUML_INLINE_LAMBDA(int i) {
+        return cells + i;
+      });
     }
 
     GPUML_INLINE void mark_occupied() const {

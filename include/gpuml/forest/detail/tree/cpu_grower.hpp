@@ -121,7 +121,9 @@ struct grower<cpu> {
   static index_t blocks(const cpu_launcher& launcher, int /*block_size*/) {
     return launcher.concurrent_blocks();
   }
-  static warp_stage warps(const cpu_launcher& /*launcher*/, const scratch_needs& /*needs*/) { return {}; }
+  static dense_stages stages(const cpu_launcher& /*launcher*/, const scratch_needs& /*needs*/, int /*bins*/) {
+    return {};
+  }
   static index_t scratch_bytes(const growth& job) {
     return round_up(job.layout.near_bytes() + job.layout.far_bytes(), 128);
   }

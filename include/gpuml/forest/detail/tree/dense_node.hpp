@@ -42,12 +42,13 @@ class dense_node : public listed_node<Block, Slots> {
     const int width = lesser<int>(last_slot - first_slot, block.size);
     const int streams = block.size / width;
     const int stream = block.lane / width;
-    const int size = stream < streams ? this->size() : 0;
+    const row_span own = this->own_rows();
+    const int size = stream < streams ? own.count : 0;
     for (int first = stream; first < size; first += streams * entry_packet::size) {
       entry_packet run;
       GPUML_UNROLL
       for (int i = 0; i < entry_packet::size; ++i)
-        run.index[i] = first + i * streams < size ? this->rows()[first + i * streams] : -1;
+        run.index[i] = first + i * streams < size ? own.rows[first + i * streams] : -1;
       for (int slot = first_slot + block.lane % width; slot < last_slot; slot += width) {
         const float* column = table_.values + this->slots.source[slot];
         GPUML_UNROLL

@@ -1,10 +1,11 @@
 // Grows the queued paths on a GPU. Text trees are hundreds of levels deep and a few dozen nodes wide, so
-// blocks stay resident and take paths from a device-wide queue as soon as they are posted. Most of a dense
-// table's nodes have too few rows for a block, and a second launch gives each of those a warp.
+// blocks stay resident and take paths from a device-wide queue as soon as they are posted. A dense table's
+// first nodes are too few to fill the card, and most of the rest too small for a block: see `dense_stages`.
 #pragma once
 
 #include <gpuml/core/detail/gpu_launcher.cuh>
 #include <gpuml/forest/detail/tree/cpu_grower.hpp>
+#include <gpuml/forest/detail/tree/team.cuh>
 
 #include <cuda/atomic>
 
@@ -13,12 +14,8 @@ namespace gpuml::forest::detail {
 /// One thread of a block calls these. A block that is not resident holds no ticket, so none waits for it.
 class device_queue {
  public:
-  GPUML_DEVICE static device_queue of_blocks(const growing_trees& trees) {
-    return {trees.queue, trees.counters};
-  }
-  GPUML_DEVICE static device_queue of_warps(const growing_trees& trees) {
-    return {trees.warp_queue, trees.counters + 1};
-  }
+  GPUML_DEVICE device_queue(const growing_trees& trees, int stage)
+      : queue_(trees.queue_of(stage)), counters_(trees.counters + stage) {}
 
   /// Returns -1 once every path is done.
   GPUML_DEVICE int take(int& ticket) const {
@@ -45,8 +42,6 @@ class device_queue {
   GPUML_DEVICE void finish() const { atomic_add(&counters_->posted_and_done, 1ULL << 32U); }
 
  private:
-  GPUML_DEVICE device_queue(int* queue, queue_counters* counters) : queue_(queue), counters_(counters) {}
-
   template <class T>
   using shared_word = cuda::atomic_ref<T, cuda::thread_scope_device>;
 
@@ -62,11 +57,10 @@ struct block_paths {
   const growth& job;
 
   GPUML_DEVICE static void tick() {}
-  [[nodiscard]] GPUML_DEVICE bool hands_on(int rows) const { return rows <= job.warps.rows; }
+  [[nodiscard]] GPUML_DEVICE bool hands_on(int rows) const { return rows <= job.handed_rows; }
 
   GPUML_DEVICE void post(int position, int rows) const {
-    (hands_on(rows) ? device_queue::of_warps(job.growing) : device_queue::of_blocks(job.growing))
-        .post(position);
+    device_queue{job.growing, job.stage + (hands_on(rows) ? 1 : 0)}.post(position);
   }
 };
 
@@ -87,23 +81,26 @@ template <class Threshold, class Criterion, class Table>
 GPUML_KERNEL void __launch_bounds__(tuning::resident_threads, 1)
     grow_kernel(const __grid_constant__ growth job, const __grid_constant__ Table table) {
   extern __shared__ __align__(16) std::byte near_scratch[];
-  const thread_block<0> block;
+  using block_type = std::conditional_t<Table::is_sparse, thread_block<0>, teamed_block>;
+  block_type block;
+  if constexpr (!Table::is_sparse) block.far_bytes = job.layout.far_bytes();
+  const bool schedules = block.lane == 0 && team_of(block).rank == 0;
   const node_scratch scratch =
       job.layout.at(near_scratch, job.block_scratch + blockIdx.x * job.layout.far_bytes());
   auto& slots = *reinterpret_cast<slot_arrays<Table::is_sparse ? sparse_slots : dense_slots>*>(scratch.slots);
-  const device_queue queue = device_queue::of_blocks(job.growing);
+  const device_queue queue{job.growing, job.stage};
   const block_paths paths{job};
   clear_scratch(block, job, scratch);
   while (true) {
-    if (block.lane == 0) slots.position = queue.take(slots.ticket);
+    if (block.lane == 0) slots.position = schedules ? queue.take(slots.ticket) : -1;
     block.sync();
-    const int position = slots.position;
+    const int position = team_of(block).max(slots.position);
     if (position < 0) return;
     page_step* step = job.steps != nullptr ? job.steps + slots.ticket : nullptr;
-    path_builder<Threshold, Criterion, Table, thread_block<0>>{block, job, table, scratch, position, step}
-        .grow(paths);
+    path_builder<Threshold, Criterion, Table, block_type>{block, job, table, scratch, position, step}.grow(
+        paths);
     block.sync();
-    if (block.lane == 0) queue.finish();
+    if (schedules) queue.finish();
   }
 }
 
@@ -116,7 +113,7 @@ GPUML_KERNEL void __launch_bounds__(tuning::resident_threads, 1)
   const index_t number = (blockIdx.x * blockDim.x + threadIdx.x) / warp_size;
   const node_scratch scratch = job.layout.at(near_scratch + threadIdx.x / warp_size * job.layout.near_bytes(),
                                              job.block_scratch + number * job.layout.far_bytes());
-  warp_paths paths{{job.growing.queue, -1}, device_queue::of_warps(job.growing)};
+  warp_paths paths{{job.growing.queue_of(job.stage + 1), -1}, {job.growing, job.stage}};
   clear_scratch(warp, job, scratch);
   while (true) {
     int position = 0;
@@ -155,39 +152,93 @@ struct grower<gpu> {
     return launcher.properties().multiprocessors * (tuning::resident_threads / block_size);
   }
 
-  /// None where a warp's scratch would be large, as with very many classes or levels.
-  static warp_stage warps(const gpu_launcher& launcher, scratch_needs needs) {
-    if (needs.sparse) return {};
-    needs.slots = warp_slots;
-    needs.items = lesser(needs.items, tuning::warp_sort_items);
-    const index_t limit = share_of_scratch(launcher, tuning::scratch_eighths, warp_size);
-    const scratch_layout layout{needs, limit};
-    if (layout.near_bytes() > limit || layout.far_bytes() > tuning::warp_far_bytes) return {};
-    return {needs.items > 0 ? tuning::warp_sorted_rows : tuning::warp_rows, layout};
+  /// `bins` is the most that a feature has, or 0 if the table is not binned.
+  static dense_stages stages(const gpu_launcher& launcher, const scratch_needs& needs, int bins) {
+    dense_stages planned;
+    if (needs.sparse) return planned;
+    plan_teams(launcher, needs, bins, planned);
+    plan_warps(launcher, needs, planned);
+    return planned;
   }
 
   static index_t scratch_bytes(const growth& job) {
-    return greater(job.layout.far_bytes(), job.block_size / warp_size * job.warps.layout.far_bytes());
+    const index_t for_teams =
+        ceil_div(job.stages.team_layout.far_bytes() * job.block_size, tuning::resident_threads);
+    const index_t for_warps = job.block_size / warp_size * job.stages.warp_layout.far_bytes();
+    return greater(job.layout.far_bytes(), greater(for_teams, for_warps));
   }
 
   template <class Threshold, class Criterion, class Table>
   static void grow(const gpu_launcher& launcher, const growth& job, const Table& table) {
-    launcher.launch(grow_kernel<Threshold, Criterion, Table>,
-                    {job.blocks, job.block_size, static_cast<std::size_t>(job.layout.near_bytes())}, job,
-                    table);
+    growth stage = job;
+    const auto launch = [&](auto kernel, const scratch_layout& layout, int handed_rows,
+                            const launch_shape& shape) {
+      stage.layout = layout;
+      stage.handed_rows = handed_rows;
+      launcher.launch(kernel, shape, stage, table);
+      ++stage.stage;
+    };
+    const auto near = [](const scratch_layout& layout) {
+      return static_cast<std::size_t>(layout.near_bytes());
+    };
+    const dense_stages& stages = job.stages;
+    if (const team_launch teams = teams_for(job); teams.blocks > 0)
+      launch(grow_kernel<Threshold, Criterion, Table>, stages.team_layout, teams.handed_rows,
+             {teams.blocks, tuning::resident_threads, near(stages.team_layout), teams.size});
+    const int warp_rows = job.steps == nullptr ? stages.warp_rows : 0;
+    launch(grow_kernel<Threshold, Criterion, Table>, job.layout, warp_rows,
+           {job.blocks, job.block_size, near(job.layout)});
     if constexpr (!Table::is_sparse) {
-      if (job.warps.rows == 0 || job.steps != nullptr) return;
-      growth small = job;
-      small.layout = job.warps.layout;
-      const int warps = job.block_size / warp_size;
-      launcher.launch(grow_small_kernel<Threshold, Criterion>,
-                      {lesser<index_t>(job.blocks, growing_trees::max_warps / warps), job.block_size,
-                       static_cast<std::size_t>(warps * small.layout.near_bytes())},
-                      small, table);
+      if (const int warps = job.block_size / warp_size; warp_rows > 0)
+        launch(grow_small_kernel<Threshold, Criterion>, stages.warp_layout, 0,
+               {lesser<index_t>(job.blocks, growing_trees::max_takers / warps), job.block_size,
+                warps * near(stages.warp_layout)});
     }
   }
 
  private:
+  struct team_launch {
+    int blocks = 0;
+    int size = 1;
+    int handed_rows = 0;
+  };
+
+  /// Teams are as large as the roots leave room for, and stop once there are nodes enough for single blocks.
+  static team_launch teams_for(const growth& job) {
+    const int blocks = job.blocks * job.block_size / tuning::resident_threads;
+    if (job.roots == 0 || job.stages.team_blocks == 0 || blocks == 0) return {};
+    int size = 1;
+    while (2 * size <= job.stages.team_blocks && 2 * size * job.roots <= blocks &&
+           4 * size * tuning::team_block_rows <= job.growing.capacity)
+      size *= 2;
+    const index_t handed =
+        greater<index_t>(size * tuning::team_block_rows,
+                         index_t{job.roots} * job.growing.capacity / (tuning::nodes_per_block * job.blocks));
+    if (2 * handed > job.growing.capacity || size * tuning::resident_threads == job.block_size) return {};
+    return {blocks / size * size, size, static_cast<int>(handed)};
+  }
+
+  /// Only histograms can be merged, so a node that may need a sort gets one block.
+  static void plan_teams(const gpu_launcher& launcher, scratch_needs needs, int bins, dense_stages& planned) {
+    if (needs.items > 0) needs.histograms += 2 * (tuning::resident_threads - needs.block_size);
+    needs.block_size = tuning::resident_threads;
+    planned.team_layout = {needs, near_limit(launcher, needs)};
+    const bool merges =
+        needs.items == 0 || (bins > 0 && bins * needs.histogram_bytes <= planned.team_layout.cell_bytes());
+    planned.team_blocks = merges && launcher.properties().architecture >= 90 ? tuning::most_team_blocks : 1;
+  }
+
+  /// None where a warp's scratch would be large, as with very many classes or levels.
+  static void plan_warps(const gpu_launcher& launcher, scratch_needs needs, dense_stages& planned) {
+    needs.slots = warp_slots;
+    needs.items = lesser(needs.items, tuning::warp_sort_items);
+    const index_t limit = share_of_scratch(launcher, tuning::scratch_eighths, warp_size);
+    const scratch_layout layout{needs, limit};
+    if (layout.near_bytes() > limit || layout.far_bytes() > tuning::warp_far_bytes) return;
+    planned.warp_rows = needs.items > 0 ? tuning::warp_sorted_rows : tuning::warp_rows;
+    planned.warp_layout = layout;
+  }
+
   static index_t share_of_scratch(const gpu_launcher& launcher, int eighths, int threads) {
     return launcher.properties().shared_bytes / 8 * eighths / (tuning::resident_threads / threads);
   }

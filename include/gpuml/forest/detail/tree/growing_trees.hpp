@@ -47,7 +47,7 @@ struct growing_shape {
   index_t capacity;
   index_t set_capacity;
   bool sorts;
-  bool has_warp_stage;
+  bool has_stages;
 };
 
 struct growing_trees {
@@ -64,8 +64,8 @@ struct growing_trees {
   int* sizes;                ///< The rows in each tree.
   tree_start* totals;        ///< Each tree's nodes and shares.
   int* queue;                ///< A path's position plus one. Taking it leaves 0.
-  int* warp_queue;           ///< The same for the warp stage.
-  queue_counters* counters;  ///< Of each queue.
+  int* second_queue;         ///< Stages use the two in turn.
+  queue_counters* counters;  ///< Of each stage.
 
   static growing_trees lay_out(arena& space, index_t trees, const growing_shape& shape) {
     const index_t positions = trees * shape.capacity;
@@ -73,8 +73,8 @@ struct growing_trees {
     laid.capacity = static_cast<int>(shape.capacity);
     laid.set_capacity = static_cast<int>(shape.set_capacity);
     laid.paths = space.take<path_record>(positions);
-    laid.queue = space.take<int>(positions + max_blocks);
-    laid.warp_queue = space.take<int>(shape.has_warp_stage ? positions + max_warps : 0);
+    laid.queue = space.take<int>(positions + max_takers);
+    laid.second_queue = space.take<int>(shape.has_stages ? positions + max_takers : 0);
     laid.rows = space.take<int>(positions);
     laid.spare_rows = space.take<int>(positions);
     laid.splits = space.take<split_record>(positions);
@@ -84,7 +84,7 @@ struct growing_trees {
     laid.set_words_used = space.take<int>(shape.set_capacity > 0 ? trees : 0);
     laid.sizes = space.take<int>(trees);
     laid.totals = space.take<tree_start>(trees);
-    laid.counters = space.take<queue_counters>(2);
+    laid.counters = space.take<queue_counters>(max_stages);
     return laid;
   }
 
@@ -107,19 +107,18 @@ struct growing_trees {
 
   /// Queues the first `count` paths, one a call.
   GPUML_INLINE void seed(int i, int count, int first, const path_record& path) const {
-    if (i == 0) {
-      counters[0].taken = counters[1].taken = 0;
-      counters[0].posted_and_done = count;
-      counters[1].posted_and_done = 0;
-    }
+    for (int stage = 0; i == 0 && stage < max_stages; ++stage)
+      counters[stage] = {0, static_cast<counter>(stage == 0 ? count : 0)};
     if (i >= count) return;
     paths[first] = path;
     queue[i] = first + 1;
   }
 
+  [[nodiscard]] GPUML_INLINE int* queue_of(int stage) const { return stage % 2 == 0 ? queue : second_queue; }
+
+  static constexpr int max_stages = 3;
   /// Each block or warp waits on one place past the end of its queue.
-  static constexpr index_t max_blocks = 4096;
-  static constexpr index_t max_warps = 8192;
+  static constexpr index_t max_takers = 8192;
 };
 
 }  // namespace gpuml::forest::detail

@@ -1,11 +1,11 @@
 // Everything that the blocks need to grow the queued paths.
 #pragma once
 
-#include <gpuml/core/detail/thread_group.hpp>
 #include <gpuml/forest/detail/tree/feature_order.hpp>
 #include <gpuml/forest/detail/tree/growing_trees.hpp>
 #include <gpuml/forest/detail/tree/scratch.hpp>
 #include <gpuml/forest/detail/tree/tables.hpp>
+#include <gpuml/forest/detail/tree/team.hpp>
 
 #include <functional>
 
@@ -103,10 +103,13 @@ struct growth_watch {
   int halt;              ///< Once it is set, nodes of any size become leaves.
 };
 
-/// On a GPU, a second launch grows the small nodes of a dense table with a warp each.
-struct warp_stage {
-  int rows = 0;  ///< The most in such a node. 0: there is no such launch.
-  scratch_layout layout{};
+/// On a GPU, a dense table's nodes pass through up to three launches as they get smaller. They get a team of
+/// large blocks, then a block, and then a warp.
+struct dense_stages {
+  int team_blocks = 0;  ///< The most in a team. 0: there is no such launch.
+  scratch_layout team_layout{};
+  int warp_rows = 0;  ///< The most in a warp's node, or 0 likewise.
+  scratch_layout warp_layout{};
 };
 
 struct growth {
@@ -120,7 +123,10 @@ struct growth {
   int block_size;
   scratch_layout layout;
   std::byte* block_scratch;  ///< Of each block, what is not in shared memory.
-  warp_stage warps;
+  dense_stages stages;
+  int roots;            ///< The queued paths, if they are whole trees. Otherwise 0.
+  int stage;            ///< The launches before this one.
+  int handed_rows;      ///< Nodes of up to so many rows wait for the next launch.
   growth_watch* watch;  ///< Optional.
   /// The CPU executor calls this often, on every thread, while there is a watch.
   const std::function<void()>* tick;

@@ -68,12 +68,15 @@ class class_histograms {
   /// Takes stock after `open` or `remove`. Returns whether the targets differ.
   template <class Block, class Node>
   GPUML_INLINE bool settle(const Block& block, const Node& /*node*/) {
+    const auto team = team_of(block);
+    team.add_up(all_.classes, [&] GPUML_INLINE_LAMBDA(int label) { return totals() + label; });
     present_ = 0;
     for (int first = 0; first < all_.classes; first += block.size) {
       const int label = first + block.lane;
       const unsigned total = label < all_.classes ? totals()[label] : 0;
       const int place = block.number(total != 0, present_);
       if (total == 0) continue;
+      if (team.rank > 0) totals()[label] = 0;  // so that the team's still add up
       cell_of_label()[label] = place;
       label_of_cell()[place] = label;
       total_of_cell()[place] = total;
@@ -209,10 +212,11 @@ class value_histograms {
 
   template <class Block, class Node>
   GPUML_INLINE bool settle(const Block& block, const Node& node) {
-    const counter extremes = block.sum(my_extremes_);
+    const auto team = team_of(block);
+    const counter extremes = team.sum(block.sum(my_extremes_));
     if (extremes >> 32U == 0 || (extremes & 0xffff'ffffU) == 0) rescale(block, node);
-    weight_ = block.sum(my_weight_);
-    const counter sum = block.sum(my_sum_);
+    weight_ = team.sum(block.sum(my_weight_));
+    const counter sum = team.sum(block.sum(my_sum_));
     mean_ = sum / weight_;
     excess_ = static_cast<unsigned>(sum - mean_ * weight_);
     return low_ < high_;
@@ -303,8 +307,8 @@ class value_histograms {
       const std::uint64_t key = order_key(all_.values[row]);
       ends = {greater(ends.major, key), greater(ends.minor, ~key)};
     });
-    high_ = from_order_key(block.max(ends.major));
-    low_ = from_order_key(~block.max(ends.minor));
+    high_ = from_order_key(team_of(block).max(block.max(ends.major)));
+    low_ = from_order_key(~team_of(block).max(block.max(ends.minor)));
     exponent_ = exponent_for(high_ - low_, all_.value_bits);
     scale_ = power_of_two(-exponent_);
     my_sum_ = my_extremes_ = my_weight_ = 0;

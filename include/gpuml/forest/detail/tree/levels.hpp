@@ -45,6 +45,20 @@ class level_table {
     if (mark != 0) block.add(&cells_[level].sum, counter{weight} * mark);
   }
 
+  /// Follows a team's `add` calls.
+  template <class Block>
+  GPUML_INLINE void merge(const Block& block) const {
+    const auto team = team_of(block);
+    team.add_up(levels_ + 1, [&] GPUML_INLINE_LAMBDA(int level) { return &cells_[level].sum; });
+    team.add_up(levels_ + 1, [&] GPUML_INLINE_LAMBDA(int level) { return &cells_[level].weight; });
+    if (block.lane == 0) start();
+    team.add_up(levels_ + 1, [&] GPUML_INLINE_LAMBDA(int level) { return &cells_[level].rows; });
+    for (int level = block.lane; level <= levels_; level += block.size) {
+      if (cells_[level].rows != 0) cells_[block.add(&listed(), 1U)].listed = level;
+    }
+    block.sync();
+  }
+
   /// Gives each level in the node its code, and level 0 the code 0. Returns the part of their differences
   /// that chance does not explain: without it, a category of many levels would win on noise.
   template <class Lanes>
@@ -173,7 +187,8 @@ class level_table {
     return true;
   }
 
-  /// Moves the set out of the cells, and returns a split's word for it. Only lane 0's counts.
+  /// Moves the set out of the cells, and returns a split's word for it. Only lane 0's counts, and none
+  /// without a pool.
   template <class Lanes>
   GPUML_INLINE std::uint32_t take_set(const Lanes& lanes, int highest, const set_pool& pool) const {
     if (highest < branch::inline_levels) {
@@ -181,6 +196,10 @@ class level_table {
       const std::uint32_t bits = cells_[0].set_bits;
       cells_[0].set_bits = 0;
       return bits;
+    }
+    if (pool.used == nullptr) {
+      for (int word = lanes.lane; word <= highest / 32; word += lanes.size) cells_[word].set_bits = 0;
+      return 0;
     }
     int words = 0;
     for (int word = lanes.lane; word <= highest / 32; word += lanes.size)

@@ -5,6 +5,11 @@
 
 namespace gpuml::forest::detail {
 
+struct row_span {
+  int* rows;
+  int count;
+};
+
 /// A node offers, besides this:
 /// - `open_slots(order, search, wanted)`, which opens the next features and returns their number;
 /// - `for_each_run(first slot, last slot, visit(slot, entry_run))` over those features' non-zeros, by row;
@@ -27,10 +32,20 @@ class listed_node {
   [[nodiscard]] GPUML_INLINE int size() const { return last - first; }
   [[nodiscard]] GPUML_INLINE int* rows() const { return job.growing.rows + first; }
 
-  /// The block shares out the node's rows.
+  /// This block's part of them, in its team.
+  [[nodiscard]] GPUML_INLINE row_span own_rows() const {
+    const auto team = team_of(block);
+    if (team.size == 1) return {rows(), size()};
+    const int part = (size() >> lowest_one(team.size)) + 1;
+    const int start = lesser(size(), team.rank * part);
+    return {rows() + start, lesser(part, size() - start)};
+  }
+
+  /// The team shares out the node's rows.
   template <class Visit>
   GPUML_INLINE void for_each_row(const Visit& visit) const {
-    for (int i = block.lane; i < size(); i += block.size) visit(rows()[i]);
+    const row_span own = own_rows();
+    for (int i = block.lane; i < own.count; i += block.size) visit(own.rows[i]);
   }
 
   const Block& block;
@@ -60,36 +75,47 @@ class listed_node {
     return lesser(count, wanted);
   }
 
-  /// Rows that stay keep their order. Those that leave wait elsewhere while there are rows left to read.
+  /// Rows that stay keep their order. Those that leave wait elsewhere while there are rows left to read, and
+  /// in a team all do.
   template <class TakesOther, class Leave>
   GPUML_INLINE void divide_list(const TakesOther& takes_other, const Leave& leave) {
     constexpr int at_once = std::is_same_v<Block, single_thread> ? 1 : 4;
-    const bool one_tile = size() <= block.size;
-    int* leavers = (one_tile ? job.growing.rows : job.growing.spare_rows) + last - 1;
+    const auto team = team_of(block);
+    const row_span own = own_rows();
+    const bool one_tile = team.size == 1 && size() <= block.size;
+    int* spare = job.growing.spare_rows + (own.rows - job.growing.rows);
+    int* stayers = team.size == 1 ? own.rows : spare;
+    int* leavers = (one_tile ? own.rows : spare) + own.count - 1;
     int moved = 0;
-    for (int tile = 0; tile < size(); tile += at_once * block.size) {
+    for (int tile = 0; tile < own.count; tile += at_once * block.size) {
       int row[at_once];
       bool leaves[at_once];
       GPUML_UNROLL
       for (int i = 0; i < at_once; ++i) {
         const int place = tile + i * block.size + block.lane;
-        row[i] = place < size() ? rows()[place] : -1;
+        row[i] = place < own.count ? own.rows[place] : -1;
       }
       GPUML_UNROLL
       for (int i = 0; i < at_once; ++i) leaves[i] = row[i] >= 0 && takes_other(row[i]);
       GPUML_UNROLL
       for (int i = 0; i < at_once; ++i) {
-        if (tile + i * block.size >= size()) break;
+        if (tile + i * block.size >= own.count) break;
         const int before = block.number(leaves[i], moved);
-        int* place = leaves[i] ? leavers - before : rows() + (tile + i * block.size + block.lane - before);
+        int* place = leaves[i] ? leavers - before : stayers + (tile + i * block.size + block.lane - before);
         if (row[i] >= 0) *place = row[i];
       }
       if (one_tile && leaves[0]) leave(row[0]);
     }
-    last -= moved;
+    int all_moved = 0;
+    const int earlier = team.scan(moved, all_moved);
+    last -= all_moved;
     if (one_tile) return;
     block.sync();
-    for (int i = block.lane; i < moved; i += block.size) leave(job.growing.rows[last + i] = leavers[-i]);
+    for (int i = block.lane; team.size > 1 && i < own.count - moved; i += block.size)
+      own.rows[i - earlier] = spare[i];
+    for (int i = block.lane; i < moved; i += block.size)
+      leave(job.growing.rows[last + earlier + i] = leavers[-i]);
+    team.sync();
   }
 };
 

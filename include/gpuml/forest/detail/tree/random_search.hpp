@@ -44,6 +44,9 @@ struct threshold_search<random_threshold> {
       if (first > 0) node.block.sync();
       fill(node, stats, cells, first, last);
       node.block.sync();
+      team_of(node.block).add_up((last - first) * stats.stride(), [cells] GPUML_INLINE_LAMBDA(int i) {
+        return cells + i;
+      });
       score(node, stats, cells, first, last, best);
     }
   }

@@ -44,6 +44,16 @@ class recoded_node : public Node {
     if (block.any(any_levels)) rank_levels(count, stats);
   }
 
+  /// Follows that pass.
+  GPUML_INLINE void merge_extremes(int count) const {
+    const auto team = team_of(block);
+    team.raise(2 * count,
+               [&] GPUML_INLINE_LAMBDA(int i) { return (i % 2 == 0 ? slots.top : slots.bottom) + i / 2; });
+    team.add_up(job.rules.recodes() ? 2 * count : count, [&] GPUML_INLINE_LAMBDA(int i) {
+      return i < count ? slots.holders + i : &scratch_.codings[i - count].gaps;
+    });
+  }
+
   GPUML_INLINE void send_missing(missing_side side) { missing_ = side; }
   [[nodiscard]] GPUML_INLINE missing_side missing() const { return missing_; }
 
@@ -99,7 +109,8 @@ class recoded_node : public Node {
     branch fork{bit_cast<std::uint32_t>(threshold), 0};
     if (coding.levels > 0) {
       if (const auto lanes = block.part(warp_size); block.lane < lanes.size)
-        fork = levels.settle(lanes, threshold, job.growing.sets_at(this->first));
+        fork = levels.settle(lanes, threshold,
+                             team_of(block).rank == 0 ? job.growing.sets_at(this->first) : set_pool{});
       block.sync();
     }
     const int rows = this->size();
@@ -171,7 +182,12 @@ class recoded_node : public Node {
         levels.add(block, run.value[i], one.weight, marks(one));
       }
     });
-    all = {all.rows, block.sum(all.weight), block.sum(all.sum), block.sum(all.squares)};
+    const auto team = team_of(block);
+    all = {all.rows, team.sum(block.sum(all.weight)), team.sum(block.sum(all.sum)),
+           team.sum(block.sum(all.squares))};
+    for (int slot = 0; team.size > 1 && slot < count; ++slot) {
+      if (scratch_.codings[slot].levels > 0) levels_of(scratch_.codings[slot]).merge(block);
+    }
     const auto lanes = block.part(8);
     for (int slot = block.lane / lanes.size; slot < count; slot += block.size / lanes.size) {
       if (scratch_.codings[slot].levels == 0) continue;

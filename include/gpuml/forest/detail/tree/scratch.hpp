@@ -83,7 +83,8 @@ struct node_scratch {
   std::uint64_t* items;    ///< Best thresholds: twice `scratch_layout::items()`.
   std::uint32_t* present;  ///< Sparse: a bit for each rank in a window, and then the bits before each word.
   std::uint32_t* members;  ///< Sparse: a bit a row.
-  sifted_entry* sieve;     ///< Sparse.
+  sifted_entry* sieve;     ///< Sparse,
+  sifted_entry* spill;     ///< and for what that cannot hold.
   slot_coding* codings;
   level_cell* levels;
   unsigned* classes;  ///< Four words a class.
@@ -116,6 +117,7 @@ class scratch_layout {
         window_words_(needs.sparse ? 1 << (lesser(needs.rank_bits, near_limit < 64 * 1024 ? 16 : 17) - 5)
                                    : 0),
         sieve_size_(!needs.sparse ? 0 : (needs.block_size > 1 ? lesser<int>(2048, near_limit / 64) : 8192)),
+        spill_size_(needs.sparse ? static_cast<int>(lesser<index_t>(2048 + needs.rows / 16, 65536)) : 0),
         level_cells_(needs.level_cells) {
     const auto near_if_small = [&](index_t bytes) {
       return place(bytes, bytes <= (near_limit - near_bytes_) / 2);
@@ -125,6 +127,7 @@ class scratch_layout {
     item_starts_ = place(needs.items > 0 ? sizeof(index_t) * (slots_ + 1) : 0, true);
     present_ = place(8 * index_t{window_words_}, true);
     sieve_ = place(index_t{sizeof(sifted_entry)} * sieve_size_, true);
+    spill_ = place(index_t{sizeof(sifted_entry)} * spill_size_, false);
     items_ = place(16 * needs.items, false);
     codings_ = near_if_small(needs.recodes ? index_t{sizeof(slot_coding)} * slots_ : 0);
     classes_ = near_if_small(16 * needs.classes);
@@ -146,6 +149,7 @@ class scratch_layout {
   [[nodiscard]] GPUML_INLINE int member_words() const { return member_words_; }
   [[nodiscard]] GPUML_INLINE int window_words() const { return window_words_; }
   [[nodiscard]] GPUML_INLINE int sieve_size() const { return sieve_size_; }
+  [[nodiscard]] GPUML_INLINE int spill_size() const { return spill_size_; }
 
   [[nodiscard]] GPUML_INLINE node_scratch at(std::byte* near, std::byte* far) const {
     return {near,
@@ -154,6 +158,7 @@ class scratch_layout {
             reinterpret_cast<std::uint32_t*>(near + present_.offset),
             reinterpret_cast<std::uint32_t*>(members_.in(near, far)),
             reinterpret_cast<sifted_entry*>(near + sieve_.offset),
+            reinterpret_cast<sifted_entry*>(far + spill_.offset),
             reinterpret_cast<slot_coding*>(codings_.in(near, far)),
             reinterpret_cast<level_cell*>(levels_.in(near, far)),
             reinterpret_cast<unsigned*>(classes_.in(near, far)),
@@ -182,6 +187,7 @@ class scratch_layout {
   int member_words_ = 0;
   int window_words_ = 0;
   int sieve_size_ = 0;
+  int spill_size_ = 0;
   index_t level_cells_ = 0;
   index_t near_bytes_ = 0;
   index_t far_bytes_ = 0;
@@ -190,6 +196,7 @@ class scratch_layout {
   region items_;
   region present_;
   region sieve_;
+  region spill_;
   region members_;
   region codings_;
   region levels_;

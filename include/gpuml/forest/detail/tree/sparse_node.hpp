@@ -29,6 +29,7 @@ class sparse_node : public listed_node<Block, sparse_slots> {
         members_(scratch.members),
         present_(scratch.present),
         sieve_(scratch.sieve),
+        spill_(scratch.spill),
         order_(0, 1) {}
 
   /// Chooses between columns and rows, before a search.
@@ -84,7 +85,8 @@ class sparse_node : public listed_node<Block, sparse_slots> {
   GPUML_INLINE void for_each_run(int first_slot, int last_slot, const Visit& visit) {
     if (sifted_ >= 0) {
       for (int i = block.lane; i < sifted_; i += block.size) {
-        const sifted_entry entry = sieve_[i];
+        const sifted_entry entry =
+            i < job.layout.sieve_size() ? sieve_[i] : spill_[i - job.layout.sieve_size()];
         const int slot = by_columns_ ? static_cast<int>(entry.place) : present_before(entry.place) - skipped_;
         if (slot >= first_slot && slot < last_slot) visit(slot, entry_run<1>{{entry.row}, {entry.value}});
       }
@@ -213,11 +215,14 @@ class sparse_node : public listed_node<Block, sparse_slots> {
     walk_rows(window_, span_, [&] GPUML_INLINE_LAMBDA(unsigned rank, int row, float value) {
       const unsigned place = rank - window_;
       block.set_bits(present_ + place / 32, 1U << place % 32);
-      if (const int i = block.add(&slots.sifted, 1); i < job.layout.sieve_size())
+      if (const int i = block.add(&slots.sifted, 1); i < job.layout.sieve_size()) {
         sieve_[i] = {place, row, value};
+      } else if (i < job.layout.sieve_size() + job.layout.spill_size()) {
+        spill_[i - job.layout.sieve_size()] = {place, row, value};
+      }
     });
     block.sync();
-    sifted_ = slots.sifted <= job.layout.sieve_size() ? slots.sifted : -1;
+    sifted_ = slots.sifted <= job.layout.sieve_size() + job.layout.spill_size() ? slots.sifted : -1;
     const int share = (words + block.size - 1) / block.size;
     const int first = block.lane * share;
     const int last = lesser(words, first + share);
@@ -259,6 +264,7 @@ class sparse_node : public listed_node<Block, sparse_slots> {
   std::uint32_t* members_;
   std::uint32_t* present_;
   sifted_entry* sieve_;
+  sifted_entry* spill_;
   int sifted_ = -1;  ///< -1 where the sieve does not hold all of the open features' entries.
   bool by_columns_ = false;
 

@@ -1,5 +1,8 @@
 // The forest's subcommands on tables as they are.
 #include "support/commands.hpp"
+
+#include <array>
+#include <map>
 #include "support/executors.hpp"
 
 namespace gpuml::testing {

@@ -74,11 +74,14 @@ TEST_CASE("--skip-incomplete drops rows with their weights, and says how many", 
         "svm-grid -v 2 -log2g null -out null $d", "forest-train -q --sample-weights $w $d -",
         "forest-predict $d forest -"}) {
     CAPTURE(command);
-    run.refuses("d=gaps w=all; gpuml " + command, "set --skip-incomplete");
+    if (!command.starts_with("forest-predict"))
+      run.refuses("d=gaps w=all; gpuml " + command, "set --skip-incomplete");
     const outcome result = run("d=gaps w=all; gpuml ", command, " --skip-incomplete");
     CHECK(result.out == run.output("d=train w=kept; gpuml ", command));
     CHECK_THAT(result.err, ContainsSubstring("gaps: skipped 2 incomplete rows"));
   }
+  CHECK(run.output("gpuml forest-predict gaps forest out && wc -l <out") ==
+        run.output("gpuml forest-predict train forest out") + "6\n");
   run.refuses("printf '? 1:1\\n1 1:1\\n0.5 1:2\\n' | gpuml svm-train --skip-incomplete - out", "row 3");
   CHECK_THAT(run("printf 'x,class\\n1,NA\\n2,EU\\n' | gpuml forest-train - out").err,
              ContainsSubstring("'NA' was taken for a real label"));

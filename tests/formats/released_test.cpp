@@ -21,6 +21,14 @@ TEST_CASE("version 1 files open, and give their results", "[formats]") {
 #endif
 }
 
+TEST_CASE("version 2 forests open, and give their results", "[formats]") {
+  const shell run;
+  const std::string name = GENERATE("members", "margins");
+  run.output("cp ", shell_word(std::filesystem::absolute("tests/formats/v2")), "/", name, ".* .");
+  CHECK(run.output("gpuml forest-predict -q --probabilities ", name, ".rows ", name, ".forest -") ==
+        run.read(name + ".expected"));
+}
+
 #ifdef GPUML_HAS_SERVER
 TEST_CASE("a version 1 journal takes more edits, updates and builds", "[formats]") {
   const shell run;

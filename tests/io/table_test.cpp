@@ -154,5 +154,11 @@ TEST_CASE("a table is the same for any blocks and threads", "[io][table]") {
   }
 }
 
+TEST_CASE("a no-break space in a level is a blank", "[io]") {
+  const io::table table = table_of("town,label\nNew York,1\nNew\u00a0York,0\nOslo\u00a0,1\n");
+  CHECK(table.schema.features[0].levels == words{"New York", "Oslo"});
+  CHECK(table.x.values == std::vector<double>{0, 0, 1});
+}
+
 }  // namespace
 }  // namespace gpuml::testing

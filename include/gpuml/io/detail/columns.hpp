@@ -22,6 +22,7 @@ inline read_options with_schema_applied(read_options options) {
   options.raw_cells = true;
   options.features = std::ssize(options.schema->features);
   options.feature_names = options.schema->distinct_names();
+  options.text_labels |= options.schema->label.kind == column_kind::category;
   return options;
 }
 

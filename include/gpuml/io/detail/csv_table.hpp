@@ -267,7 +267,7 @@ class csv_table {
                   text.empty() && dialect_.delimiter == '\t' ? doubled_tabs_hint : "");
   }
 
-  double raw_cell(const char* at, index_t column, const std::string& text, piece& out) const {
+  double raw_cell(const char* at, index_t column, std::string& text, piece& out) const {
     if (is_missing(text)) return not_a_number();
     const std::optional<double> number = field_number(text, dialect_.decimal_mark);
     if (number && is_finite(*number)) return *number;
@@ -275,6 +275,8 @@ class csv_table {
       const char* hint = raw_->is_given() ? "" : "; if it is a category, name it in the categorical option";
       out.first_words[column].emplace(at, complaint(column, text) + hint);
     }
+    // A no-break space looks like a blank, so it must not make another level.
+    for (std::size_t i = 0; (i = text.find("\xc2\xa0", i)) != std::string::npos;) text.replace(i, 2, " ");
     return word_cell(out.words.add(text));
   }
 

@@ -121,6 +121,7 @@ class predictor
   detail::resident_forest model_{};
   detail::tile_shape tiles_{};
   const detail::top_entry* tops_ = nullptr;  ///< Null without tiles.
+  const detail::compact_node* compact_nodes_ = nullptr;
   int first_index_;
   std::vector<index_t> sweeps_{0};  ///< The first tree of each sweep over a chunk, and the end.
   bool labels_fit_int_ = true;

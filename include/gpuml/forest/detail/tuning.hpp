@@ -30,10 +30,11 @@ inline constexpr int resident_threads = 1024;
 inline constexpr int sparse_block_threads = 512;
 inline constexpr int small_block_threads = 256;
 inline constexpr index_t many_classes = 30;
+inline constexpr index_t many_sparse_rows = 100'000;  ///< forest/documents
+/// The small paths that a block posts at once (forest/20ng-boosted).
+inline constexpr int most_held_paths = 8;
 /// The eighths of the shared memory that hold scratch. The rest serves as cache (forest/20ng-bagged).
 inline constexpr int scratch_eighths = 5;
-/// The same where it may hold bins (forest/fashion-best).
-inline constexpr int bin_scratch_eighths = 7;
 /// What a block sorts at once in a small node (forest/cover-best).
 inline constexpr int block_sort_items = 8192;
 /// A candidate is counted, not sorted, while its bins have at most so many cells for each of its non-zeros
@@ -43,11 +44,11 @@ inline constexpr index_t cells_per_sorted_item = 16;
 /// there are so many nodes for each of the usual blocks (forest/clusters-1m, forest/few-trees).
 inline constexpr int most_team_blocks = 8;
 inline constexpr int team_block_rows = 8192;
-inline constexpr int nodes_per_block = 4;
+inline constexpr int nodes_per_block = 16;
 /// A dense node of up to so many rows gets a warp, which sorts so many items at once, and does not offer the
 /// smallest to other warps (forest/cover-extra, forest/cover-best).
-inline constexpr int warp_rows = 2048;
-inline constexpr int warp_sorted_rows = 256;
+inline constexpr int warp_rows = 512;
+inline constexpr int warp_sorted_rows = 64;
 inline constexpr int warp_sort_items = 1024;
 inline constexpr int warp_own_rows = 32;
 inline constexpr index_t warp_far_bytes = 48_KiB;

@@ -78,10 +78,10 @@ class targets {
       const double label = y_[row];
       if (!is_finite(label)) throw row_error{row, "has a label that is not finite"};
       if (regression && std::abs(label) > 1e150) throw row_error{row, "has a target beyond 1e150"};
-      if (!regression && label != std::trunc(label))
-        throw row_error{row, "has a fractional class label; for regression, use the squared error criterion"};
       if (!regression && std::abs(label) >= 0x1p53)
         throw row_error{row, "has a class label of 2^53 or more, which a double cannot hold exactly"};
+      if (!regression && label != static_cast<double>(static_cast<index_t>(label)))
+        throw row_error{row, "has a fractional class label; for regression, use the squared error criterion"};
       if (!weights_.empty() && (!is_finite(weights_[row]) || weights_[row] < 0))
         throw row_error{row, "has a weight that is negative or not finite"};
     }
@@ -129,19 +129,28 @@ class targets {
     if (active_ == std::ssize(y_)) weights_.clear();
   }
 
+  /// Labels are nearly always small whole numbers, and those are looked up in a table.
   void number_classes() {
-    std::unordered_map<index_t, int> numbers;
-    for (index_t row = 0; row < std::ssize(y_); ++row) {
+    const index_t rows = std::ssize(y_);
+    resize_large(class_numbers_, rows);
+    std::vector<int> small(small_labels, -1);
+    std::unordered_map<index_t, int> others;
+    const auto number_of = [&](index_t label) -> int& {
+      const auto place = static_cast<std::uint64_t>(label + 1);
+      return place < small_labels ? small[place] : others.try_emplace(label, -1).first->second;
+    };
+    for (index_t row = 0; row < rows; ++row) {
       const auto label = static_cast<index_t>(y_[row]);
-      if (is_active(row) && numbers.try_emplace(label, 0).second) classes_.push_back(label);
+      if (is_active(row) && std::exchange(number_of(label), 0) < 0) classes_.push_back(label);
     }
     std::sort(classes_.begin(), classes_.end());
-    for (int number = 0; number < std::ssize(classes_); ++number) numbers[classes_[number]] = number;
-    class_numbers_.resize(y_.size());
-    for (index_t row = 0; row < std::ssize(y_); ++row) {
-      if (is_active(row)) class_numbers_[row] = numbers[static_cast<index_t>(y_[row])];
+    for (int number = 0; number < std::ssize(classes_); ++number) number_of(classes_[number]) = number;
+    for (index_t row = 0; row < rows; ++row) {
+      if (is_active(row)) class_numbers_[row] = number_of(static_cast<index_t>(y_[row]));
     }
   }
+
+  static constexpr std::size_t small_labels = 1024;
 
   std::vector<double> y_;
   std::vector<double> weights_;

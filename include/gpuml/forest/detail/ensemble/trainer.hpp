@@ -147,7 +147,8 @@ trainer<Executor, Layout>::trainer(const Executor& executor, communicator& comm,
 template <class Executor, class Layout>
 memory_plan trainer<Executor, Layout>::shape_blocks(bool sparse, bool paged) {
   const index_t at_once = shape_.boosts() ? shape_.round_trees : shape_.trees;
-  job_.block_size = grower<Executor>::block_size(launcher_, sparse, paged ? 1 : at_once, shape_.classes);
+  job_.block_size = grower<Executor>::block_size(launcher_, sparse, paged ? 1 : at_once, shape_.active_rows,
+                                                 shape_.classes);
   const int slots = sparse ? sparse_slots : dense_slots;
   const index_t candidates = lesser(job_.rules.candidates, slots);
   const index_t sweeps = 2 * (candidates + job_.block_size);

@@ -71,11 +71,18 @@ predictor<Executor, Layout>::predictor(const Executor& executor, const model& tr
   if (launcher_type::is_gpu && (detail::facts_of<rows_layout>.dense || detail::facts_of<rows_layout>.bits))
     tiles_ = detail::tiles_for(launcher_type{executor}.properties(), model_);
   if (tiles_.threads > 0) tops = detail::tops_of(model_, tiles_);
-  // The tops only add speed, so they must leave the chunks as much again.
+  const bool goes_on = std::ranges::count(tops, detail::top_entry::goes_on, &detail::top_entry::second) > 0;
+  // These only add speed, so they must leave the chunks some room.
   const index_t least = arrays.bytes() + detail::footprint<detail::counter>(model_.votes_per_row());
-  const index_t wanted = least + 2 * detail::footprint<detail::top_entry>(std::ssize(tops));
+  const index_t wanted = least + 2 * detail::footprint<detail::top_entry>(std::ssize(tops)) +
+                         detail::footprint<detail::compact_node>(goes_on ? trained.node_count() : 0);
   const detail::reservation with_one_row{detail::state_of(executor), least, wanted};
-  if (!tops.empty() && with_one_row.bytes() >= wanted) arrays.add(tops, tops_);
+  detail::host_array<detail::compact_node> nodes;
+  if (!tops.empty() && with_one_row.bytes() >= wanted) {
+    if (goes_on) nodes = detail::compact_nodes_of(detail::state_of(executor).threads(), model_);
+    arrays.add(tops, tops_);
+    arrays.add(nodes, compact_nodes_);
+  }
   memory_ = std::make_shared<buffer<std::byte>>(arrays.upload(executor));
 
   for (const index_t label : trained.labels()) {
@@ -128,7 +135,8 @@ void predictor<Executor, Layout>::cast(const launcher_type& launcher, const matr
   // The whole call's rows decide, so that the budget cannot change the order of a regressor's sum.
   if constexpr (launcher_type::is_gpu && (facts.dense || facts.bits)) {
     if (tops_ != nullptr && rows.layout != layout::csr && all_rows >= detail::tuning::least_tiled_rows)
-      return launch_tiles(launcher, detail::cast_tile_votes<rows_layout>{model_, tiles_, tops_, rows, votes});
+      return launch_tiles(
+          launcher, detail::cast_tile_votes<rows_layout>{model_, tiles_, tops_, compact_nodes_, rows, votes});
   }
   for (std::size_t sweep = 1; sweep < sweeps_.size(); ++sweep) {
     const index_t first = sweeps_[sweep - 1];

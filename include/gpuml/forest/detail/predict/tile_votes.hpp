@@ -4,6 +4,7 @@
 #pragma once
 
 #include <gpuml/core/detail/scan.hpp>
+#include <gpuml/forest/detail/predict/compact_nodes.hpp>
 #include <gpuml/forest/detail/predict/tree_tops.hpp>
 
 namespace gpuml::forest::detail {
@@ -57,6 +58,7 @@ struct cast_tile_votes {
   resident_forest model;
   tile_shape shape;
   const top_entry* tops;
+  const compact_node* nodes;
   typed_matrix<Layout> rows;
   counter* votes;
 
@@ -171,12 +173,13 @@ struct cast_tile_votes {
   GPUML_INLINE void descend_rest(index_t first, const float* mine, top_entry (&exits)[abreast],
                                  int (&features)[abreast]) const {
     int node[abreast];
-    index_t start[abreast];
+    const compact_node* tree[abreast];
+    compact_node found[abreast];
     bool any = false;
     GPUML_UNROLL
     for (int i = 0; i < abreast; ++i) {
       node[i] = exits[i].second == top_entry::goes_on ? static_cast<int>(exits[i].first) : -1;
-      start[i] = node[i] >= 0 ? model.trees.starts[first + i].node : 0;
+      tree[i] = node[i] >= 0 ? nodes + model.trees.starts[first + i].node : nullptr;
       features[i] = 0;
       any |= node[i] >= 0;
     }
@@ -184,20 +187,34 @@ struct cast_tile_votes {
       any = false;
       GPUML_UNROLL
       for (int i = 0; i < abreast; ++i) {
-        if (node[i] < 0) continue;
-        features[i] = model.trees.features[start[i] + node[i]];
-        exits[i] = bit_cast<top_entry>(model.trees.branches[start[i] + node[i]]);
+        if (node[i] >= 0) found[i] = tree[i][node[i]];
       }
       GPUML_UNROLL
       for (int i = 0; i < abreast; ++i) {
-        if (features[i] < 0) node[i] = -1;
         if (node[i] < 0) continue;
-        const auto fork = bit_cast<branch>(exits[i]);
-        const share* sets = fork.has_stored_set() ? model.trees[first + i].shares : nullptr;
-        node[i] = fork.sends_away(mine[features[i] * shape.rows], sets) ? fork.other_child() : node[i] + 1;
-        any = true;
+        if (found[i].is_split()) {
+          node[i] = child_of(node[i], found[i].fork(), mine[found[i].feature() * shape.rows], nullptr);
+        } else if (found[i].rest == compact_node::pure_leaf) {
+          features[i] = node[i] = -1;
+          exits[i].first = found[i].word;
+        } else {
+          take_full_step(model.trees[first + i], mine, node[i], features[i], exits[i]);
+        }
+        any |= node[i] >= 0;
       }
     }
+  }
+
+  GPUML_INLINE void take_full_step(const tree_view& tree, const float* mine, int& node, int& feature,
+                                   top_entry& exit) const {
+    const branch fork = tree.branches[node];
+    feature = tree.features[node];
+    exit = bit_cast<top_entry>(fork);
+    node = feature < 0 ? -1 : child_of(node, fork, mine[feature * shape.rows], tree.shares);
+  }
+
+  GPUML_INLINE static int child_of(int node, branch fork, float value, const share* shares) {
+    return fork.sends_away(value, shares) ? fork.other_child() : node + 1;
   }
 };
 

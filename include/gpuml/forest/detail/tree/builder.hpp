@@ -18,7 +18,8 @@ GPUML_INLINE void clear_scratch(const Block& block, const growth& job, const nod
 template <class Threshold, class Criterion, class Table, class Block, int DenseSlots = dense_slots>
 class path_builder {
   using node_type =
-      recoded_node<std::conditional_t<Table::is_sparse, sparse_node<Block>, dense_node<Block, DenseSlots>>>;
+      recoded_node<std::conditional_t<Table::is_sparse, sparse_node<Block>, dense_node<Block, DenseSlots>>,
+                   is_plain<Table>>;
   static constexpr int max_slots = node_type::max_slots;
 
  public:
@@ -33,7 +34,7 @@ class path_builder {
         histograms_(job.samples, job.samples.weights + first / job.growing.capacity * job.samples.tree_stride,
                     scratch) {}
 
-  /// The last lane calls `scheduler.post(position, rows)` for each new path, and for this one once
+  /// The last lane calls `scheduler.post(position, rows, may_wait)` for each new path, and for this one once
   /// `scheduler.hands_on(rows)`. With a page step, it takes only that step.
   template <class Scheduler>
   GPUML_INLINE void grow(Scheduler& scheduler) {
@@ -49,8 +50,9 @@ class path_builder {
       const bool was_finished = search.finished(rules);
       node_.prepare();
       // A page's last step opens its one feature again, since the codes of its levels are gone.
-      for (bool more = !was_finished || (rules.level_starts != nullptr && search.best.exists()); more;
-           more = step_ == nullptr && !search.finished(rules))
+      for (bool more = !was_finished ||
+                       (node_.recodes() && rules.level_starts != nullptr && search.best.exists());
+           more; more = step_ == nullptr && !search.finished(rules))
         search_batch(key, order, search, was_finished);
 
       if (block_.lane == 0) {
@@ -105,7 +107,7 @@ class path_builder {
     GPUML_ROLLED
     for (int candidates = lesser(varying, needed); candidates > 0;) {
       threshold_search<Threshold>::run(node_, histograms_, scratch_, count, candidates, search.best);
-      if (!job_.rules.has_missing || node_.missing() == missing_side::low) break;
+      if (!node_.recodes() || !job_.rules.has_missing || node_.missing() == missing_side::low) break;
       node_.send_missing(missing_side::low);
       candidates = node_.list_candidates(count, [] GPUML_INLINE_LAMBDA(int /*slot*/) { return true; });
     }
@@ -206,7 +208,10 @@ class path_builder {
       step_->middle = middle;
       step_->outcome = mixed ? page_step::result::divided : page_step::result::divided_off_leaf;
     } else if (mixed) {
-      scheduler.post(middle, last - middle);
+      // A small child of a long path will be done long before it.
+      const bool may_wait =
+          Table::is_sparse && last - middle < node_.size() / 8 && job_.rules.max_depth - path_.depth > 32;
+      scheduler.post(middle, last - middle, may_wait);
     }
   }
 
@@ -215,7 +220,7 @@ class path_builder {
     path_.last = node_.last;
     if (block_.lane != block_.size - 1 || !stores()) return;
     job_.growing.paths[node_.first] = path_;
-    scheduler.post(node_.first, node_.size());
+    scheduler.post(node_.first, node_.size(), false);
   }
 
   GPUML_INLINE void note_leaf(int rows) const {

@@ -98,7 +98,7 @@ struct thread_paths : path_stack {
 #endif
   }
 
-  GPUML_INLINE void post(int position, [[maybe_unused]] int rows) {
+  GPUML_INLINE void post(int position, [[maybe_unused]] int rows, bool /*may_wait*/) {
 #ifndef __CUDA_ARCH__
     if (rows > tuning::cpu_own_rows) return shared->post(position);
 #endif
@@ -115,7 +115,7 @@ struct grower<cpu> {
     return tuning::cpu_near_bytes;
   }
   static int block_size(const cpu_launcher& /*launcher*/, bool /*sparse*/, index_t /*trees*/,
-                        index_t /*classes*/) {
+                        index_t /*rows*/, index_t /*classes*/) {
     return 1;
   }
   static index_t blocks(const cpu_launcher& launcher, int /*block_size*/) {

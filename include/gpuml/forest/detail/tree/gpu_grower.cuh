@@ -33,10 +33,11 @@ class device_queue {
     }
   }
 
-  GPUML_DEVICE void post(int position) const {
-    const auto ticket = static_cast<unsigned>(atomic_add(&counters_->posted_and_done, 1));
+  GPUML_DEVICE void post(const int* positions, int count) const {
+    const auto ticket = static_cast<unsigned>(atomic_add(&counters_->posted_and_done, count));
     fence();
-    shared_word<int>{queue_[ticket]}.store(position + 1, cuda::memory_order_relaxed);
+    for (int i = 0; i < count; ++i)
+      shared_word<int>{queue_[ticket + i]}.store(positions[i] + 1, cuda::memory_order_relaxed);
   }
 
   GPUML_DEVICE void finish() const { atomic_add(&counters_->posted_and_done, 1ULL << 32U); }
@@ -46,21 +47,36 @@ class device_queue {
   using shared_word = cuda::atomic_ref<T, cuda::thread_scope_device>;
 
   GPUML_DEVICE static void fence() {
-    cuda::atomic_thread_fence(cuda::memory_order_seq_cst, cuda::thread_scope_device);
+    cuda::atomic_thread_fence(cuda::memory_order_acq_rel, cuda::thread_scope_device);
   }
 
   int* queue_;
   queue_counters* counters_;
 };
 
+/// A post keeps the whole block waiting for a fence, so paths that are in no hurry share one.
+struct held_paths {
+  int count;
+  int positions[tuning::most_held_paths];
+};
+
+/// Only the last lane posts.
 struct block_paths {
   const growth& job;
+  held_paths& held;
 
   GPUML_DEVICE static void tick() {}
   [[nodiscard]] GPUML_DEVICE bool hands_on(int rows) const { return rows <= job.handed_rows; }
 
-  GPUML_DEVICE void post(int position, int rows) const {
-    device_queue{job.growing, job.stage + (hands_on(rows) ? 1 : 0)}.post(position);
+  GPUML_DEVICE void post(int position, int rows, bool may_wait) const {
+    if (hands_on(rows)) return device_queue{job.growing, job.stage + 1}.post(&position, 1);
+    held.positions[held.count++] = position;
+    if (!may_wait || held.count == tuning::most_held_paths) release();
+  }
+
+  GPUML_DEVICE void release() const {
+    if (held.count > 0) device_queue{job.growing, job.stage}.post(held.positions, held.count);
+    held.count = 0;
   }
 };
 
@@ -70,8 +86,8 @@ struct warp_paths : path_stack {
 
   GPUML_DEVICE static void tick() {}
   GPUML_DEVICE static bool hands_on(int /*rows*/) { return false; }
-  GPUML_DEVICE void post(int position, int rows) {
-    rows > tuning::warp_own_rows ? shared.post(position) : push(position);
+  GPUML_DEVICE void post(int position, int rows, bool /*may_wait*/) {
+    rows > tuning::warp_own_rows ? shared.post(&position, 1) : push(position);
   }
 };
 
@@ -89,16 +105,20 @@ GPUML_KERNEL void __launch_bounds__(tuning::resident_threads, 1)
       job.layout.at(near_scratch, job.block_scratch + blockIdx.x * job.layout.far_bytes());
   auto& slots = *reinterpret_cast<slot_arrays<Table::is_sparse ? sparse_slots : dense_slots>*>(scratch.slots);
   const device_queue queue{job.growing, job.stage};
-  const block_paths paths{job};
+  __shared__ held_paths held;
+  const block_paths paths{job, held};
+  const bool posts = block.lane == block.size - 1;
+  if (posts) held.count = 0;
   clear_scratch(block, job, scratch);
   while (true) {
     if (block.lane == 0) slots.position = schedules ? queue.take(slots.ticket) : -1;
     block.sync();
     const int position = team_of(block).max(slots.position);
     if (position < 0) return;
-    page_step* step = job.steps != nullptr ? job.steps + slots.ticket : nullptr;
+    page_step* step = !is_plain<Table> && job.steps != nullptr ? job.steps + slots.ticket : nullptr;
     path_builder<Threshold, Criterion, Table, block_type>{block, job, table, scratch, position, step}.grow(
         paths);
+    if (posts) paths.release();
     block.sync();
     if (schedules) queue.finish();
   }
@@ -134,16 +154,16 @@ GPUML_KERNEL void __launch_bounds__(tuning::resident_threads, 1)
 template <>
 struct grower<gpu> {
   static index_t near_limit(const gpu_launcher& launcher, const scratch_needs& needs) {
-    const int eighths =
-        needs.items > 0 && !needs.sparse ? tuning::bin_scratch_eighths : tuning::scratch_eighths;
-    return greater<index_t>(share_of_scratch(launcher, eighths, needs.block_size), 46_KiB);
+    return greater<index_t>(share_of_scratch(launcher, needs.block_size), 46_KiB);
   }
 
   /// A few trees are bound by their depth, which large blocks shorten. Many are bound by their small nodes,
-  /// unless small blocks would lack the shared memory for their histograms.
-  static int block_size(const gpu_launcher& launcher, bool sparse, index_t trees, index_t classes) {
+  /// unless small blocks would lack the shared memory for their histograms, or their paths are very long.
+  static int block_size(const gpu_launcher& launcher, bool sparse, index_t trees, index_t rows,
+                        index_t classes) {
     if (4 * trees < launcher.properties().multiprocessors) return tuning::resident_threads;
-    return sparse && (classes > tuning::many_classes || 4 * trees < 3 * launcher.properties().multiprocessors)
+    return sparse && (classes > tuning::many_classes || rows > tuning::many_sparse_rows ||
+                      4 * trees < 3 * launcher.properties().multiprocessors)
                ? tuning::sparse_block_threads
                : tuning::small_block_threads;
   }
@@ -170,6 +190,11 @@ struct grower<gpu> {
 
   template <class Threshold, class Criterion, class Table>
   static void grow(const gpu_launcher& launcher, const growth& job, const Table& table) {
+    // Text is bound by each split's latency, to which the code for other tables adds an eighth.
+    if constexpr (std::is_same_v<Table, sparse_table> && std::is_same_v<Threshold, random_threshold>) {
+      if (!job.rules.recodes() && job.steps == nullptr)
+        return grow<Threshold, Criterion>(launcher, job, plain_table<Table>{table});
+    }
     growth stage = job;
     const auto launch = [&](auto kernel, const scratch_layout& layout, int handed_rows,
                             const launch_shape& shape) {
@@ -232,15 +257,16 @@ struct grower<gpu> {
   static void plan_warps(const gpu_launcher& launcher, scratch_needs needs, dense_stages& planned) {
     needs.slots = warp_slots;
     needs.items = lesser(needs.items, tuning::warp_sort_items);
-    const index_t limit = share_of_scratch(launcher, tuning::scratch_eighths, warp_size);
+    const index_t limit = share_of_scratch(launcher, warp_size);
     const scratch_layout layout{needs, limit};
     if (layout.near_bytes() > limit || layout.far_bytes() > tuning::warp_far_bytes) return;
     planned.warp_rows = needs.items > 0 ? tuning::warp_sorted_rows : tuning::warp_rows;
     planned.warp_layout = layout;
   }
 
-  static index_t share_of_scratch(const gpu_launcher& launcher, int eighths, int threads) {
-    return launcher.properties().shared_bytes / 8 * eighths / (tuning::resident_threads / threads);
+  static index_t share_of_scratch(const gpu_launcher& launcher, int threads) {
+    return launcher.properties().shared_bytes / 8 * tuning::scratch_eighths /
+           (tuning::resident_threads / threads);
   }
 };
 

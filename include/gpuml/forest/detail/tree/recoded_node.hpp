@@ -17,7 +17,7 @@ struct contender {
   }
 };
 
-template <class Node>
+template <class Node, bool Plain>
 class recoded_node : public Node {
  public:
   using Node::block;
@@ -29,10 +29,12 @@ class recoded_node : public Node {
                             const node_scratch& scratch, int first, int last, const page_step* step)
       : Node(block, job, table, scratch, first, last, step), scratch_(scratch) {}
 
+  [[nodiscard]] GPUML_INLINE bool recodes() const { return !Plain && job.rules.recodes(); }
+
   /// Follows `open_slots`. The next pass counts the gaps.
   template <class Histograms>
   GPUML_INLINE void recode_slots(const feature_order& order, int count, const Histograms& stats) {
-    if (!job.rules.recodes()) return;
+    if (!recodes()) return;
     missing_ = missing_side::none;
     bool any_levels = false;
     for (int slot = block.lane; slot < count; slot += block.size) {
@@ -49,7 +51,7 @@ class recoded_node : public Node {
     const auto team = team_of(block);
     team.raise(2 * count,
                [&] GPUML_INLINE_LAMBDA(int i) { return (i % 2 == 0 ? slots.top : slots.bottom) + i / 2; });
-    team.add_up(job.rules.recodes() ? 2 * count : count, [&] GPUML_INLINE_LAMBDA(int i) {
+    team.add_up(recodes() ? 2 * count : count, [&] GPUML_INLINE_LAMBDA(int i) {
       return i < count ? slots.holders + i : &scratch_.codings[i - count].gaps;
     });
   }
@@ -58,12 +60,12 @@ class recoded_node : public Node {
   [[nodiscard]] GPUML_INLINE missing_side missing() const { return missing_; }
 
   [[nodiscard]] GPUML_INLINE unsigned gaps(int slot) const {
-    return job.rules.recodes() ? scratch_.codings[slot].gaps : 0;
+    return recodes() ? scratch_.codings[slot].gaps : 0;
   }
 
   /// Whether the slot's values are whole numbers that are less than 256 apart.
   [[nodiscard]] GPUML_INLINE bool is_whole(int slot) const {
-    return job.rules.binned || (job.rules.recodes() && scratch_.codings[slot].levels > 0);
+    return job.rules.binned || (recodes() && scratch_.codings[slot].levels > 0);
   }
 
   /// Lists the candidates for which `wanted(slot)` holds, and returns their number. The search with missing
@@ -86,7 +88,7 @@ class recoded_node : public Node {
 
   template <class Histograms>
   [[nodiscard]] GPUML_INLINE contender contender_in(int slot, const Histograms& stats) const {
-    const float trust = job.rules.recodes() ? scratch_.codings[slot].trust : 1;
+    const float trust = recodes() ? scratch_.codings[slot].trust : 1;
     return {split_choice::name_of(slots.rank[slot], gaps(slot) > 0 ? missing_ : missing_side::none), trust,
             trust < 1 ? stats.own_merit(single_thread{}) : 0};
   }
@@ -94,7 +96,7 @@ class recoded_node : public Node {
   template <class Visit>
   GPUML_INLINE void for_each_run(int first_slot, int last_slot, const Visit& visit) {
     Node::for_each_run(first_slot, last_slot, [&] GPUML_INLINE_LAMBDA(int slot, auto run) {
-      if (job.rules.recodes()) run = recoded(slot, run);
+      if (recodes()) run = recoded(slot, run);
       visit(slot, run);
     });
   }
@@ -102,7 +104,7 @@ class recoded_node : public Node {
   /// Makes the node its default child. Lane 0 gets the split, whose link has only its flags.
   template <class Leave>
   GPUML_INLINE branch divide(int feature, const split_choice& choice, const Leave& leave) {
-    const slot_coding coding = job.rules.recodes() ? coding_of(feature) : slot_coding{};
+    const slot_coding coding = recodes() ? coding_of(feature) : slot_coding{};
     const level_table levels = levels_of(coding);
     const float threshold = choice.threshold();
     const bool missing_leaves = takes_other_child(stand_in(choice.missing()), threshold);

@@ -124,4 +124,13 @@ struct sparse_table {
   }
 };
 
+/// A whole table that has no missing values or categories, for a builder compiled without them or page steps.
+template <class Table>
+struct plain_table : Table {};
+
+template <class Table>
+inline constexpr bool is_plain = false;
+template <class Table>
+inline constexpr bool is_plain<plain_table<Table>> = true;
+
 }  // namespace gpuml::forest::detail

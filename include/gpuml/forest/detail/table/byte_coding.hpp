@@ -72,6 +72,15 @@ class row_format {
   [[nodiscard]] const std::vector<dense_column>& places() const { return places_; }
   [[nodiscard]] const std::vector<byte_dictionary>& dictionaries() const { return dictionaries_; }
 
+  [[nodiscard]] std::vector<std::uint8_t> zero_row() const {
+    std::vector<std::uint8_t> row(places_.empty() ? 0 : 4 * words_);
+    for (const dense_column& place : places_) {
+      if (place.dictionary >= 0)
+        row[place.byte()] = static_cast<std::uint8_t>(dictionaries_[place.dictionary].code_of(0));
+    }
+    return row;
+  }
+
  private:
   int dictionary_for(const table_features& features, index_t feature, const std::vector<value_set>& sets) {
     const int levels = features.found.levels_of(feature);

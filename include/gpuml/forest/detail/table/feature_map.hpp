@@ -34,7 +34,7 @@ struct feature_map {
     const float* first = edges + own.first_edge;
     int below = 0;
     for (int length = own.edges; length > 1; length -= length / 2)
-      below += first[below + length / 2 - 1] < value ? length / 2 : 0;
+      below += select(first[below + length / 2 - 1] < value, length / 2, 0);
     return static_cast<float>(below + (first[below] < value ? 1 : 0) - own.zero);
   }
 

@@ -35,7 +35,7 @@ struct fill_dense_rows {
     if (place.dictionary < 0) {
       words[place.word] = value;
     } else {
-      reinterpret_cast<std::uint8_t*>(words + place.word)[place.shift / 8] =
+      reinterpret_cast<std::uint8_t*>(words)[place.byte()] =
           static_cast<std::uint8_t>(table.dictionaries[place.dictionary].code_of(value));
     }
   }

@@ -80,6 +80,7 @@ class table_plan {
       } else {
         table.places = upload(laid.places, format_.places());
         table.dictionaries = upload(laid.dictionaries, format_.dictionaries());
+        table.zero_row = upload(laid.zero_row, format_.zero_row());
         build_dense<Layout>(executor_, rows_, map, table, laid.values);
       }
       dense = std::make_unique<resident_source<Executor, dense_table>>(builder, table);
@@ -94,6 +95,7 @@ class table_plan {
     float* edges;
     dense_column* places;
     byte_dictionary* dictionaries;
+    std::uint8_t* zero_row;
     float* values;
     std::optional<sparse_arrays> sparse{};
   };
@@ -114,6 +116,7 @@ class table_plan {
                 space.take<float>(std::ssize(features_.edges)),
                 space.take<dense_column>(std::ssize(format_.places())),
                 space.take<byte_dictionary>(std::ssize(format_.dictionaries())),
+                space.take<std::uint8_t>(has_bytes() ? 4 * format_.words() : 0),
                 space.take<float>(sparse_ || stays() ? 0 : rows_.rows * format_.words())};
     if (sparse_)
       laid.sparse.emplace(space, rows_.rows, features_.count(), totals.row_packets, totals.nonzeros);

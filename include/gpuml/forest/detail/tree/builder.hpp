@@ -10,9 +10,12 @@ namespace gpuml::forest::detail {
 
 template <class Block>
 GPUML_INLINE void clear_scratch(const Block& block, const growth& job, const node_scratch& scratch) {
+  for (index_t i = block.lane; i < job.layout.slot_bytes() / 4; i += block.size)
+    reinterpret_cast<unsigned*>(scratch.slots)[i] = 0;
   for (index_t i = block.lane; i < job.layout.cell_bytes() / 4; i += block.size)
     reinterpret_cast<unsigned*>(scratch.cells)[i] = 0;
   for (index_t i = block.lane; i < job.layout.level_cells(); i += block.size) scratch.levels[i] = {};
+  block.sync();
 }
 
 template <class Threshold, class Criterion, class Table, class Block, int DenseSlots = dense_slots>
@@ -103,6 +106,7 @@ class path_builder {
     search.opened += count;
     search.found += lesser(varying, needed);
     constants_per_candidate_ = static_cast<float>(count - varying) / static_cast<float>(varying + 1);
+    if (!Table::is_sparse && block_.lane == 0) node_.slots.constants_per_candidate = constants_per_candidate_;
     node_.send_missing(missing_side::high);
     GPUML_ROLLED
     for (int candidates = lesser(varying, needed); candidates > 0;) {
@@ -124,7 +128,16 @@ class path_builder {
 
   GPUML_INLINE void note_extremes(int count) {
     auto& slots = node_.slots;
-    node_.for_each_run(0, count, [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
+    int unknown = count;
+    if constexpr (node_type::summarises) {
+      unknown = 0;
+      for (int slot = 0; slot < count; ++slot) {
+        if (node_.is_category(slot) || !node_.recall_extremes(slot, count)) slots.chosen[unknown++] = slot;
+      }
+      if (unknown == 0) return;
+    }
+    constexpr slot_range range = node_type::summarises ? slot_range::chosen : slot_range::all;
+    node_.template for_each_run<range>(0, unknown, [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
       unsigned top = 0;
       unsigned bottom = 0;
       unsigned holders = 0;
@@ -244,7 +257,7 @@ class path_builder {
   path_record path_;
   node_type node_;
   histograms_for<Criterion> histograms_;
-  float constants_per_candidate_ = 0;
+  float constants_per_candidate_ = Table::is_sparse ? 0 : node_.slots.constants_per_candidate;
 };
 
 }  // namespace gpuml::forest::detail

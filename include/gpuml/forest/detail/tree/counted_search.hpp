@@ -103,32 +103,74 @@ class counted_search {
       return node.slots.holders[slot] < static_cast<unsigned>(node.size()) ? -node.slots.first_bin[slot] : -1;
     }
 
+    /// A lone thread's way, which decodes nothing. It counts zeros too, since a branch would cost more.
+    [[nodiscard]] GPUML_INLINE bool fill_from_bytes() const {
+      struct {
+        index_t byte;
+        index_t first_cell;
+      } columns[Node::max_slots];
+      const int stride = stats.stride();
+      const int count = last - first;
+      for (int i = 0; i < count; ++i) {
+        const int slot = node.slots.chosen[first + i];
+        const byte_dictionary* words = node.dictionary(slot);
+        if (words == nullptr || node.is_category(slot) || node.gaps(slot) > 0) return false;
+        const int bin_of_code_0 =
+            start(first + i) + static_cast<int>(words->ranks[0]) - node.slots.first_bin[slot];
+        columns[i] = {node.byte_of(slot), index_t{bin_of_code_0} * stride};
+      }
+      constexpr int tile = 64;
+      const bool counts_rows = node.job.rules.min_leaf > 1;
+      for (int done = 0; done < node.size(); done += tile) {
+        const int* rows = node.rows() + done;
+        const int size = lesser(int{tile}, node.size() - done);
+        typename Histograms::sample each[tile];
+        for (int k = 0; k < size; ++k) each[k] = stats.sample_of(rows[k]);
+        for (int k = 0; k < size; ++k) {
+          const std::uint8_t* bytes = node.bytes_of(rows[k]);
+          node.prefetch(done + k);
+          const auto adder = stats.adder_of(each[k]);
+          for (int i = 0; i < count; ++i) {
+            cell* histogram = cells + (columns[i].first_cell + bytes[columns[i].byte] * stride);
+            adder(histogram);
+            if (counts_rows) histogram[stride - 1] += 2;
+          }
+        }
+      }
+      for (int candidate = first; candidate < last; ++candidate) {
+        const int zero = zero_bin(candidate);
+        for (int i = 0; zero >= 0 && i < stride; ++i) cells[(start(candidate) + zero) * stride + i] = 0;
+      }
+      return true;
+    }
+
     GPUML_INLINE void fill() const {
+      if constexpr (Node::summarises) {
+        if (fill_from_bytes()) return;
+      }
       const auto& slots = node.slots;
       const bool counts_rows = node.job.rules.min_leaf > 1;
       node.read_ranks(true);
-      node.for_each_run(slots.chosen[first], slots.chosen[last - 1] + 1,
-                        [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
-                          const int candidate = slots.candidate[slot];
-                          if (candidate < 0) return;
-                          constexpr int size = std::remove_reference_t<decltype(run)>::size;
-                          typename Histograms::sample each[size][1];
-                          GPUML_UNROLL
-                          for (int i = 0; i < size; ++i) {
-                            if (run.value[i] != 0) each[i][0] = stats.sample_of(run.index[i]);
-                          }
-                          const auto origin = static_cast<float>(slots.first_bin[slot]);
-                          const auto top = static_cast<float>(bins(candidate) - 1);
-                          const int base = start(candidate);
-                          GPUML_UNROLL
-                          for (int i = 0; i < size; ++i) {
-                            if (run.value[i] == 0) continue;
-                            const int bin =
-                                base + static_cast<int>(lesser(greater(run.value[i] - origin, 0.F), top));
-                            stats.add(node.block, cells + bin * stats.stride(), each[i]);
-                            if (counts_rows) node.block.add(&count_of(bin), cell{2});
-                          }
-                        });
+      node.template for_each_run<slot_range::chosen>(
+          first, last, [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
+            const int candidate = slots.candidate[slot];
+            constexpr int size = std::remove_reference_t<decltype(run)>::size;
+            typename Histograms::sample each[size][1];
+            GPUML_UNROLL
+            for (int i = 0; i < size; ++i) {
+              if (run.value[i] != 0) each[i][0] = stats.sample_of(run.index[i]);
+            }
+            const auto origin = static_cast<float>(slots.first_bin[slot]);
+            const auto top = static_cast<float>(bins(candidate) - 1);
+            const int base = start(candidate);
+            GPUML_UNROLL
+            for (int i = 0; i < size; ++i) {
+              if (run.value[i] == 0) continue;
+              const int bin = base + static_cast<int>(lesser(greater(run.value[i] - origin, 0.F), top));
+              stats.add(node.block, cells + bin * stats.stride(), each[i]);
+              if (counts_rows) node.block.add(&count_of(bin), cell{2});
+            }
+          });
       node.read_ranks(false);
       node.block.sync();
       team_of(node.block).add_up(start(last) * stats.stride(), [&] GPUML_INLINE_LAMBDA(int i) {

@@ -93,6 +93,17 @@ class class_histograms {
     }
   }
 
+  /// Adds one sample to any number of a lone thread's histograms.
+  struct adder {
+    unsigned place;
+    unsigned weight;
+    GPUML_INLINE void operator()(cell* cells) const { cells[place] += weight; }
+  };
+
+  [[nodiscard]] GPUML_INLINE adder adder_of(const sample& one) const {
+    return {cell_of_label()[one.label], one.weight};
+  }
+
   /// With `Clear`, leaves zeros in all but the last cell.
   template <bool Clear, class Lanes>
   GPUML_INLINE split_sides measure(const Lanes& lanes, cell* cells) const {
@@ -234,6 +245,19 @@ class value_histograms {
     if (weight == 0) return;
     block.add(cells, weight);
     block.add(cells + 1, sum);
+  }
+
+  struct adder {
+    counter weight;
+    counter sum;
+    GPUML_INLINE void operator()(cell* cells) const {
+      cells[0] += weight;
+      cells[1] += sum;
+    }
+  };
+
+  [[nodiscard]] GPUML_INLINE static adder adder_of(const sample& one) {
+    return {one.weight, one.weight * one.value};
   }
 
   /// Sums are taken about the node's mean, so that their squares keep their digits.

@@ -5,6 +5,8 @@
 
 namespace gpuml::forest::detail {
 
+inline constexpr int prefetched_rows = 24;
+
 struct row_span {
   int* rows;
   int count;
@@ -12,7 +14,7 @@ struct row_span {
 
 /// A node offers, besides this:
 /// - `open_slots(order, search, wanted)`, which opens the next features and returns their number;
-/// - `for_each_run(first slot, last slot, visit(slot, entry_run))` over those features' non-zeros, by row;
+/// - `for_each_run<slot_range>(first, last, visit(slot, entry_run))` over those features' non-zeros, by row;
 /// - `divide(feature, takes_other(value), leave(row))`, after which the node is its default child.
 /// The block must sync after the last two.
 template <class Block, int Slots>
@@ -77,8 +79,8 @@ class listed_node {
 
   /// Rows that stay keep their order. Those that leave wait elsewhere while there are rows left to read, and
   /// in a team all do.
-  template <class TakesOther, class Leave>
-  GPUML_INLINE void divide_list(const TakesOther& takes_other, const Leave& leave) {
+  template <class TakesOther, class Leave, class Prefetch>
+  GPUML_INLINE void divide_list(const TakesOther& takes_other, const Leave& leave, const Prefetch& prefetch) {
     constexpr int at_once = std::is_same_v<Block, single_thread> ? 1 : 4;
     const auto team = team_of(block);
     const row_span own = own_rows();
@@ -88,6 +90,7 @@ class listed_node {
     int* leavers = (one_tile ? own.rows : spare) + own.count - 1;
     int moved = 0;
     for (int tile = 0; tile < own.count; tile += at_once * block.size) {
+      if constexpr (at_once == 1) prefetch(own.rows[lesser(tile + prefetched_rows, own.count - 1)]);
       int row[at_once];
       bool leaves[at_once];
       GPUML_UNROLL

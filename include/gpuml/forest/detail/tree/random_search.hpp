@@ -56,26 +56,25 @@ struct threshold_search<random_threshold> {
   GPUML_INLINE static void fill(Node& node, const Histograms& stats, typename Histograms::cell* cells,
                                 int first, int last) {
     const auto& slots = node.slots;
-    node.for_each_run(slots.chosen[first], slots.chosen[last - 1] + 1,
-                      [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
-                        const int candidate = slots.candidate[slot];
-                        if (candidate < 0) return;
-                        const float threshold = slots.threshold[slot];
-                        constexpr int size = std::remove_reference_t<decltype(run)>::size;
-                        typename Histograms::sample other[size];
-                        typename Histograms::cell count = 0;
-                        GPUML_UNROLL
-                        for (int i = 0; i < size; ++i) {
-                          if (!takes_other_child(run.value[i], threshold)) continue;
-                          other[i] = stats.sample_of(run.index[i]);
-                          ++count;
-                        }
-                        if (count == 0) return;
-                        auto* histogram = cells + (candidate - first) * stats.stride();
-                        stats.add(node.block, histogram, other);
-                        if (node.job.rules.min_leaf > 1)
-                          node.block.add(histogram + stats.stride() - 1, count);
-                      });
+    node.template for_each_run<slot_range::chosen>(
+        first, last, [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
+          const int candidate = slots.candidate[slot];
+          if (candidate < 0) return;
+          const float threshold = slots.threshold[slot];
+          constexpr int size = std::remove_reference_t<decltype(run)>::size;
+          typename Histograms::sample other[size];
+          typename Histograms::cell count = 0;
+          GPUML_UNROLL
+          for (int i = 0; i < size; ++i) {
+            if (!takes_other_child(run.value[i], threshold)) continue;
+            other[i] = stats.sample_of(run.index[i]);
+            ++count;
+          }
+          if (count == 0) return;
+          auto* histogram = cells + (candidate - first) * stats.stride();
+          stats.add(node.block, histogram, other);
+          if (node.job.rules.min_leaf > 1) node.block.add(histogram + stats.stride() - 1, count);
+        });
   }
 
   template <class Node, class Histograms>

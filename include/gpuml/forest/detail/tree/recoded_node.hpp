@@ -63,10 +63,12 @@ class recoded_node : public Node {
     return recodes() ? scratch_.codings[slot].gaps : 0;
   }
 
-  /// Whether the slot's values are whole numbers that are less than 256 apart.
-  [[nodiscard]] GPUML_INLINE bool is_whole(int slot) const {
-    return job.rules.binned || (recodes() && scratch_.codings[slot].levels > 0);
+  [[nodiscard]] GPUML_INLINE bool is_category(int slot) const {
+    return recodes() && scratch_.codings[slot].levels > 0;
   }
+
+  /// Whether the slot's values are whole numbers that are less than 256 apart.
+  [[nodiscard]] GPUML_INLINE bool is_whole(int slot) const { return job.rules.binned || is_category(slot); }
 
   /// Lists the candidates for which `wanted(slot)` holds, and returns their number. The search with missing
   /// values low is only for those that have some.
@@ -93,9 +95,9 @@ class recoded_node : public Node {
             trust < 1 ? stats.own_merit(single_thread{}) : 0};
   }
 
-  template <class Visit>
-  GPUML_INLINE void for_each_run(int first_slot, int last_slot, const Visit& visit) {
-    Node::for_each_run(first_slot, last_slot, [&] GPUML_INLINE_LAMBDA(int slot, auto run) {
+  template <slot_range Range, class Visit>
+  GPUML_INLINE void for_each_run(int first, int last, const Visit& visit) {
+    Node::template for_each_run<Range>(first, last, [&] GPUML_INLINE_LAMBDA(int slot, auto run) {
       if (recodes()) run = recoded(slot, run);
       visit(slot, run);
     });
@@ -174,16 +176,17 @@ class recoded_node : public Node {
       all = {all.rows, all.weight + one.weight, all.sum + one.weight * mark,
              all.squares + one.weight * mark * mark};
     });
-    Node::for_each_run(0, count, [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
-      if (scratch_.codings[slot].levels == 0) return;
-      const level_table levels = levels_of(scratch_.codings[slot]);
-      GPUML_UNROLL
-      for (int i = 0; i < std::remove_reference_t<decltype(run)>::size; ++i) {
-        if (run.value[i] == 0) continue;
-        const auto one = stats.sample_of(run.index[i]);
-        levels.add(block, run.value[i], one.weight, marks(one));
-      }
-    });
+    Node::template for_each_run<slot_range::all>(
+        0, count, [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
+          if (scratch_.codings[slot].levels == 0) return;
+          const level_table levels = levels_of(scratch_.codings[slot]);
+          GPUML_UNROLL
+          for (int i = 0; i < std::remove_reference_t<decltype(run)>::size; ++i) {
+            if (run.value[i] == 0) continue;
+            const auto one = stats.sample_of(run.index[i]);
+            levels.add(block, run.value[i], one.weight, marks(one));
+          }
+        });
     const auto team = team_of(block);
     all = {all.rows, team.sum(block.sum(all.weight)), team.sum(block.sum(all.sum)),
            team.sum(block.sum(all.squares))};

@@ -38,9 +38,10 @@ struct slot_arrays {
   int start[Slots + 1];
   int name[Slots];
 
-  int sifted;   ///< Counts entries as they are sifted.
-  int moved;    ///< Counts rows as they are listed.
-  int witness;  ///< Some row that went to the other child.
+  int sifted;                     ///< Counts entries as they are sifted.
+  int moved;                      ///< Counts rows as they are listed.
+  int witness;                    ///< Some row that went to the other child.
+  float constants_per_candidate;  ///< Dense: in the block's last node, as a guess for its next.
   int ticket;
   int position;
 
@@ -49,6 +50,9 @@ struct slot_arrays {
     top[slot] = bottom[slot] = holders[slot] = 0;
   }
 };
+
+/// What a range counts: the slots themselves, or their places in `slot_arrays::chosen`.
+enum class slot_range : std::uint8_t { all, chosen };
 
 /// One of a sparse node's entries, in a feature that it may open.
 struct sifted_entry {
@@ -122,8 +126,8 @@ class scratch_layout {
     const auto near_if_small = [&](index_t bytes) {
       return place(bytes, bytes <= (near_limit - near_bytes_) / 2);
     };
-    constexpr index_t slot_bytes = sizeof(slot_arrays<4>) - sizeof(slot_arrays<2>);
-    place(index_t{sizeof(slot_arrays<2>)} + slot_bytes * (slots_ / 2 - 1), true);
+    constexpr index_t pair_bytes = sizeof(slot_arrays<4>) - sizeof(slot_arrays<2>);
+    place(index_t{sizeof(slot_arrays<2>)} + pair_bytes * (slots_ / 2 - 1), true);
     item_starts_ = place(needs.items > 0 ? sizeof(index_t) * (slots_ + 1) : 0, true);
     present_ = place(8 * index_t{window_words_}, true);
     sieve_ = place(index_t{sizeof(sifted_entry)} * sieve_size_, true);
@@ -142,6 +146,7 @@ class scratch_layout {
 
   [[nodiscard]] GPUML_INLINE index_t near_bytes() const { return near_bytes_; }
   [[nodiscard]] GPUML_INLINE index_t far_bytes() const { return far_bytes_; }
+  [[nodiscard]] GPUML_INLINE index_t slot_bytes() const { return item_starts_.offset; }
   [[nodiscard]] GPUML_INLINE index_t cell_bytes() const { return cell_bytes_; }
   [[nodiscard]] GPUML_INLINE index_t level_cells() const { return level_cells_; }
   [[nodiscard]] GPUML_INLINE int slots() const { return slots_; }

@@ -107,19 +107,19 @@ class sorted_search {
   template <class Node>
   GPUML_INLINE static void gather(Node& node, const segments& parts, int first, std::uint64_t* items) {
     auto& slots = node.slots;
-    node.for_each_run(slots.chosen[first], slots.chosen[first + parts.count - 1] + 1,
-                      [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
-                        unsigned count = 0;
-                        GPUML_UNROLL
-                        for (const float value : run.value) count += value != 0 ? 1 : 0;
-                        if (count == 0 || slots.candidate[slot] < 0) return;
-                        std::uint64_t* next = items + parts.start(slots.candidate[slot] - first) +
-                                              node.block.add(slots.gathered + slot, count);
-                        GPUML_UNROLL
-                        for (int i = 0; i < std::remove_reference_t<decltype(run)>::size; ++i) {
-                          if (run.value[i] != 0) *next++ = item_of(run.value[i], run.index[i]);
-                        }
-                      });
+    node.template for_each_run<slot_range::chosen>(
+        first, first + parts.count, [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
+          unsigned count = 0;
+          GPUML_UNROLL
+          for (const float value : run.value) count += value != 0 ? 1 : 0;
+          if (count == 0 || slots.candidate[slot] < 0) return;
+          std::uint64_t* next = items + parts.start(slots.candidate[slot] - first) +
+                                node.block.add(slots.gathered + slot, count);
+          GPUML_UNROLL
+          for (int i = 0; i < std::remove_reference_t<decltype(run)>::size; ++i) {
+            if (run.value[i] != 0) *next++ = item_of(run.value[i], run.index[i]);
+          }
+        });
     node.block.sync();
   }
 

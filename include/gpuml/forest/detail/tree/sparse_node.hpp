@@ -17,6 +17,7 @@ class sparse_node : public listed_node<Block, sparse_slots> {
 
  public:
   static constexpr bool is_sparse = true;
+  static constexpr bool summarises = false;
   using base::block;
   using base::job;
   using base::max_slots;
@@ -81,8 +82,11 @@ class sparse_node : public listed_node<Block, sparse_slots> {
     return count;
   }
 
-  template <class Visit>
-  GPUML_INLINE void for_each_run(int first_slot, int last_slot, const Visit& visit) {
+  /// It also visits the slots that lie between those that are chosen.
+  template <slot_range Range, class Visit>
+  GPUML_INLINE void for_each_run(int first, int last, const Visit& visit) {
+    const int first_slot = Range == slot_range::chosen ? slots.chosen[first] : first;
+    const int last_slot = Range == slot_range::chosen ? slots.chosen[last - 1] + 1 : last;
     if (sifted_ >= 0) {
       for (int i = block.lane; i < sifted_; i += block.size) {
         const sifted_entry entry =
@@ -111,7 +115,7 @@ class sparse_node : public listed_node<Block, sparse_slots> {
   GPUML_INLINE void divide(int feature, const TakesOther& takes_other, const Leave& leave) {
     if (!by_columns_) {
       this->divide_list([&] GPUML_INLINE_LAMBDA(int row) { return takes_other(table_[row].value(feature)); },
-                        leave);
+                        leave, [] GPUML_INLINE_LAMBDA(int /*row*/) {});
       return;
     }
     const int column = this->page_column >= 0 ? this->page_column : feature;

@@ -28,9 +28,13 @@ struct byte_dictionary {
 
   [[nodiscard]] GPUML_INLINE int code_of(float value) const {
     if (is_missing(value)) return size - 1;
+    // Bins, levels and indicators need no search.
+    if (const float place = value - values[0];
+        place >= 0 && place < size && values[static_cast<int>(place)] == value)
+      return static_cast<int>(place);
     int code = 0;
     GPUML_UNROLL
-    for (int step = size / 2; step > 0; step /= 2) code += values[code + step - 1] < value ? step : 0;
+    for (int step = size / 2; step > 0; step /= 2) code += select(values[code + step - 1] < value, step, 0);
     return code;
   }
 
@@ -44,6 +48,8 @@ struct alignas(16) dense_column {
   index_t word;
   int shift = 0;        ///< A byte's first bit.
   int dictionary = -1;  ///< -1 for a float.
+
+  [[nodiscard]] GPUML_INLINE index_t byte() const { return 4 * word + shift / 8; }
 };
 
 /// Rows of four-byte words, each a float or four bytes.
@@ -55,6 +61,7 @@ struct dense_table {
   const int* columns = nullptr;          ///< Each feature's column. Null: its own number.
   const dense_column* places = nullptr;  ///< Each feature's, where some are bytes.
   const byte_dictionary* dictionaries = nullptr;
+  const std::uint8_t* zero_row = nullptr;  ///< The bytes of a row of zeros.
 
   [[nodiscard]] GPUML_INLINE dense_column column(int feature) const {
     if (places != nullptr) return places[feature];
@@ -65,6 +72,13 @@ struct dense_table {
     const float word = values[row * row_stride + place.word];
     if (place.dictionary < 0) return word;
     return dictionaries[place.dictionary].values[bit_cast<std::uint32_t>(word) >> place.shift & 0xffU];
+  }
+
+  /// For a CPU, whose branches keep it from running far ahead.
+  GPUML_INLINE void prefetch([[maybe_unused]] index_t row, [[maybe_unused]] index_t word) const {
+#ifndef __CUDA_ARCH__
+    __builtin_prefetch(values + row * row_stride + word);
+#endif
   }
 
   struct row_type {

@@ -140,7 +140,7 @@ const job clusters_few{clustered, forest::bagged{4}, 16, 80, 80};
 const job cover_best{cover, forest::bagged{}, 0, 96.5, 90};
 const job cover_extra{cover, forest::bagged{}, 0, 97, 90};
 const job cover_few{cover, forest::bagged{10}, 0, 94, 88};
-const job documents_bagged{many_documents, forest::bagged{}, 0, 20, 20};
+const job documents_bagged{many_documents, forest::bagged{}, 0, 75, 72};
 const job news_shallow{text("20ng"), forest::boosted{.rounds = 200}, 4, 67, 64};
 const job news_boosted{text("20ng"), forest::boosted{.rounds = 50}, 0, 79.9, 79.2};
 const job reuters_boosted{text("reut90"), forest::boosted{.rounds = 50}, 0, 72, 25};

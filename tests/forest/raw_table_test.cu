@@ -137,7 +137,7 @@ TEMPLATE_TEST_CASE("one split finds any set of levels, and an unseen level is a 
   std::vector<double> y;
   for (int level = 0; level < levels + (has_missing ? 1 : 0); ++level) {
     x.insert(x.end(), 3, level < levels ? first + level : NAN);
-    y.insert(y.end(), 3, level < 2 ? level : static_cast<double>(random() % 3 / 2));
+    y.insert(y.end(), 3, level < 2 ? level : static_cast<int>(random() % 3 == 2));
   }
   const matrix_view rows = row_major(x, std::ssize(x), 1);
   const forest::predictor predictor{
@@ -206,6 +206,7 @@ TEMPLATE_TEST_CASE("bins lose nothing where there are few values, and share many
   std::vector<double> x(30'000, 7);
   for (int row = 0; row < 20'000; ++row) x[row] = (row % 2 == 0 ? -1 : 1) * std::pow(10, row / 666. - 15);
   std::vector<double> ranks;
+  ranks.reserve(x.size());
   std::vector<double> sorted = x;
   std::ranges::sort(sorted);
   for (const double value : x)

@@ -27,7 +27,7 @@ TEMPLATE_TEST_CASE("cross-validation predicts each row without it", "[forest]", 
 
   // Only stratified folds always leave one of a class's two rows to train on.
   std::vector<double> classes;
-  for (int row = 0; row < 80; ++row) classes.push_back(row / 2 * 3 - 7);  // NOLINT(bugprone-integer-division)
+  for (int label = -7; classes.size() < 80; label += 3) classes.insert(classes.end(), 2, label);
   const forest::recipe how{.method = method};
   CHECK(forest::cross_validate(exec, row_major(classes, 80, 1), classes, how, 2).score.accuracy() == 1);
 }
@@ -88,20 +88,45 @@ TEMPLATE_TEST_CASE("text gets boosted trees, and a noisy table larger leaves tha
   }
 }
 
-TEST_CASE("progress comes while a batch of trees grows, and a cancel ends it", "[forest]") {
-  // Noise makes one tree slow enough for a report on any machine, and the cancel spares the rest of it.
+TEST_CASE("progress within a batch counts the rows in leaves, and a cancel halts the trees", "[forest]") {
+  std::vector<index_t> reports;
+  const progress_callback callback = [&](const progress& now) {
+    reports.push_back(now.done);
+    return reports.size() < 3;
+  };
+  const cpu exec;
+  const gpuml::detail::launcher_t<cpu> launcher{exec};
+  forest::detail::growth_watch watch{};
+  forest::detail::progress_meter meter{launcher, callback, &watch, 10, 100};
+  const auto tick_when_due = [&](unsigned settled_rows) {
+    watch.settled_rows = settled_rows;
+    std::this_thread::sleep_for(decltype(meter)::interval);
+    const std::size_t before = reports.size();
+    std::thread{[&] { meter.tick(); }}.join();
+    CHECK(reports.size() == before);
+    meter.tick();
+  };
+  tick_when_due(350);
+  tick_when_due(5000);  // only the end of the last batch may say that all is done
+  CHECK(watch.halt == 0);
+  CHECK_THROWS_AS(tick_when_due(5000), cancelled);
+  CHECK(watch.halt != 0);
+  CHECK(reports == std::vector<index_t>{3, 9, 9});
+}
+
+TEST_CASE("a cancel while large trees grow comes once, on the caller's thread, and frees all", "[forest]") {
+  // Noise makes the trees slow, so that the first report usually comes before they are done.
   cluster_set set = clusters({.rows = 400'000, .features = 30});
   for (std::size_t row = 0; row < set.classes.size(); ++row) set.classes[row] = static_cast<double>(row % 7);
-  std::vector<index_t> reports;
-  const forest::train_options options{
-      .progress = [&, caller = std::this_thread::get_id()](const progress& now) {
-        reports.push_back(std::this_thread::get_id() == caller ? now.done : -1);
-        return false;
-      }};
+  std::vector<std::thread::id> reporters;
+  const forest::train_options options{.progress = [&](const progress&) {
+    reporters.push_back(std::this_thread::get_id());
+    return false;
+  }};
   const cpu exec{{.threads = 2}};
   const forest::tree<forest::best_threshold> limits{.candidates = forest::candidates::share(1)};
   CHECK_THROWS_AS(forest::train(exec, set.x, set.classes, limits, forest::bagged{2}, options), cancelled);
-  CHECK(reports == std::vector<index_t>{0});
+  CHECK(reporters == std::vector{std::this_thread::get_id()});
   CHECK(exec.memory().current == 0);
 }
 

@@ -252,9 +252,11 @@ class csv_table {
     return end;
   }
 
+  [[nodiscard]] bool has_given_schema() const { return raw_ && raw_->is_given(); }
+
   /// Rows to predict need no labels.
   [[nodiscard]] bool may_lack_label(const std::string& text) const {
-    if (!raw_ || !raw_->is_given() || !is_missing_number(text)) return false;
+    if (!raw_ || !has_given_schema() || !is_missing_number(text)) return false;
     return std::ranges::count(raw_->schema().label.levels, text) == 0;
   }
 
@@ -272,7 +274,7 @@ class csv_table {
     const std::optional<double> number = field_number(text, dialect_.decimal_mark);
     if (number && is_finite(*number)) return *number;
     if (!out.first_words[column] && !meaning_among_numbers(text)) {
-      const char* hint = raw_->is_given() ? "" : "; if it is a category, name it in the categorical option";
+      const char* hint = has_given_schema() ? "" : "; if it is a category, name it in the categorical option";
       out.first_words[column].emplace(at, complaint(column, text) + hint);
     }
     // A no-break space looks like a blank, so it must not make another level.

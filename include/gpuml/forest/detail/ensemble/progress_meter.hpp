@@ -12,6 +12,8 @@ namespace gpuml::forest::detail {
 template <class Launcher>
 class progress_meter {
  public:
+  static constexpr std::chrono::milliseconds interval{250};
+
   /// `side` has a stream of its own. `tree_rows` is about how many distinct rows a tree has.
   progress_meter(const Launcher& side, const progress_callback& callback, growth_watch* watch, index_t trees,
                  double tree_rows)
@@ -47,7 +49,6 @@ class progress_meter {
 
  private:
   using clock = std::chrono::steady_clock;
-  static constexpr std::chrono::milliseconds interval{250};
 
   void halt() const {
     if constexpr (Launcher::is_gpu) {

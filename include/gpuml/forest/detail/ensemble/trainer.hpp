@@ -59,7 +59,7 @@ class trainer {
   memory_plan shape_blocks(bool sparse, bool paged);
   [[nodiscard]] memory_plan wished_plan() const;
   void allocate();
-  void reserve_share(table_plan<Executor, Layout>& table, index_t paged_need);
+  reservation& reserve_share(table_plan<Executor, Layout>& table, index_t paged_need);
   void upload_targets();
   void sum_weights();
   void queue_round(const finished_batch& finished, index_t first_in_batch, index_t first_tree, int trees);
@@ -92,7 +92,7 @@ class trainer {
   buffer<std::byte> table_memory_;
   buffer<std::byte> memory_;
   std::unique_ptr<source<Executor>> source_;
-  std::optional<progress_meter<launcher_type>> meter_;
+  std::unique_ptr<progress_meter<launcher_type>> meter_;
   std::function<void()> tick_ = [this] { meter_->tick(); };
 };
 
@@ -135,7 +135,7 @@ trainer<Executor, Layout>::trainer(const Executor& executor, communicator& comm,
   allocate();
   upload_targets();
   constexpr double drawn_share = 0.632;
-  meter_.emplace(
+  meter_ = std::make_unique<progress_meter<launcher_type>>(
       side_, options.progress, arrays_.watch, shape_.trees,
       static_cast<double>(shape_.active_rows) * (shape_.bootstrap ? drawn_share : 1) / comm.size());
   if (communicator_.is_alone()) return;
@@ -195,7 +195,8 @@ memory_plan trainer<Executor, Layout>::wished_plan() const {
 }
 
 template <class Executor, class Layout>
-void trainer<Executor, Layout>::reserve_share(table_plan<Executor, Layout>& table, index_t paged_need) {
+reservation& trainer<Executor, Layout>::reserve_share(table_plan<Executor, Layout>& table,
+                                                      index_t paged_need) {
   const auto need_with = [&](const table_plan<Executor, Layout>& chosen) {
     return chosen.bytes() +
            greater(chosen.staging_bytes(), bytes_of(shape_, shape_blocks(chosen.is_sparse(), false)));
@@ -209,11 +210,11 @@ void trainer<Executor, Layout>::reserve_share(table_plan<Executor, Layout>& tabl
   const bool may_page =
       on_host && job_.rules.features > 0 && (paged_need < resident_need || !table.is_possible());
   // Paging is ten times slower, so a table is worth all that the job can have now.
-  const index_t granted =
-      share_.emplace(state_of(executor_), may_page ? paged_need : resident_need, wanted, lifetime::step)
-          .bytes();
-  paged_ = may_page && (granted < resident_need || !table.is_possible());
-  if (granted < wanted && table.can_do_without_bytes()) table.drop_bytes();
+  reservation& share =
+      share_.emplace(state_of(executor_), may_page ? paged_need : resident_need, wanted, lifetime::step);
+  paged_ = may_page && (share.bytes() < resident_need || !table.is_possible());
+  if (share.bytes() < wanted && table.can_do_without_bytes()) table.drop_bytes();
+  return share;
 }
 
 template <class Executor, class Layout>
@@ -221,8 +222,8 @@ void trainer<Executor, Layout>::allocate() {
   table_plan<Executor, Layout> table{executor_, x_, features_};
   job_.rules.has_codes = builder_.bins || table.has_bytes() || shape_.level_cells > 0;
   const index_t least_page = footprint(least_page_bytes(shape_.rows, job_.rules.features));
-  reserve_share(table, least_page + bytes_of(shape_, shape_blocks(x_.layout == layout::csr, true)));
-  reservation& share = *share_;
+  reservation& share =
+      reserve_share(table, least_page + bytes_of(shape_, shape_blocks(x_.layout == layout::csr, true)));
 
   if (paged_) {
     plan_ = shape_blocks(x_.layout == layout::csr, true);

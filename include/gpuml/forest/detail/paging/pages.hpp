@@ -60,13 +60,13 @@ class dense_pages {
     const index_t rows = nodes.back().step.first_row + nodes.back().size();
     float* values = space.take<float>(rows * width);
     const auto write = [&](index_t first, index_t count, void* to) {
-      for (std::size_t i = 0; i < nodes.size(); ++i) {
-        const index_t start = nodes[i].step.first_row;
+      for (const paged_node& node : nodes) {
+        const index_t start = node.step.first_row;
         const index_t from = greater(first, start);
-        const index_t rows_here = lesser(first + count, start + nodes[i].size()) - from;
+        const index_t rows_here = lesser(first + count, start + node.size()) - from;
         if (rows_here > 0)
-          gather(&nodes[i].rows[from - start], rows_here, nodes[i].features.data(),
-                 std::ssize(nodes[i].features), width, static_cast<float*>(to) + (from - first) * width);
+          gather(&node.rows[from - start], rows_here, node.features.data(), std::ssize(node.features), width,
+                 static_cast<float*>(to) + (from - first) * width);
       }
     };
     bus.upload(values, rows, 4 * width, in_parallel(threads_, 4 * width, write));

@@ -81,7 +81,6 @@ class listed_node {
   /// in a team all do.
   template <class TakesOther, class Leave, class Prefetch>
   GPUML_INLINE void divide_list(const TakesOther& takes_other, const Leave& leave, const Prefetch& prefetch) {
-    constexpr int at_once = std::is_same_v<Block, single_thread> ? 1 : 4;
     const auto team = team_of(block);
     const row_span own = own_rows();
     const bool one_tile = team.size == 1 && size() <= block.size;
@@ -93,11 +92,7 @@ class listed_node {
       if constexpr (at_once == 1) prefetch(own.rows[lesser(tile + prefetched_rows, own.count - 1)]);
       int row[at_once];
       bool leaves[at_once];
-      GPUML_UNROLL
-      for (int i = 0; i < at_once; ++i) {
-        const int place = tile + i * block.size + block.lane;
-        row[i] = place < own.count ? own.rows[place] : -1;
-      }
+      load_tile(own, tile, row);
       GPUML_UNROLL
       for (int i = 0; i < at_once; ++i) leaves[i] = row[i] >= 0 && takes_other(row[i]);
       GPUML_UNROLL
@@ -119,6 +114,19 @@ class listed_node {
     for (int i = block.lane; i < moved; i += block.size)
       leave(job.growing.rows[last + earlier + i] = leavers[-i]);
     team.sync();
+  }
+
+ private:
+  /// A lane's rows in a tile, whose loads are in flight together.
+  static constexpr int at_once = std::is_same_v<Block, single_thread> ? 1 : 4;
+
+  /// -1 stands for no row.
+  GPUML_INLINE void load_tile(const row_span& own, int tile, int (&row)[at_once]) const {
+    GPUML_UNROLL
+    for (int i = 0; i < at_once; ++i) {
+      const int place = tile + i * block.size + block.lane;
+      row[i] = place < own.count ? own.rows[place] : -1;
+    }
   }
 };
 

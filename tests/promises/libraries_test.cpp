@@ -17,6 +17,7 @@ std::string library(const char* name) { return build_folder() / "bin" / name; }
 TEST_CASE("whatever calls an architecture's code has that architecture in its name", "[promises]") {
   const shell run;
   run.file(R"(/^[0-9a-f]+ </ { name = $2; tagged += name ~ /_sm750/; next }
+              /# .*\+0x[0-9a-f]+>$/ { next }  # a constant, shown by whichever name comes before it
               /_sm750/ && name ~ /^<_ZZ?N[KO]*5gpuml/ && name !~ /_sm750/ && !seen[name]++ { print name }
               END { if (tagged < 100) print "too few names have the tag" })",
            "untagged.awk");

@@ -8,6 +8,9 @@
 #include <string_view>
 
 namespace gpuml::io {
+namespace detail {
+class id_editor;
+}  // namespace detail
 
 /// Distinct texts, numbered from 0 in the order that they were added.
 class id_table {
@@ -52,6 +55,8 @@ class id_table {
   }
 
  private:
+  friend detail::id_editor;
+
   struct slot {
     unsigned hash;
     int number;
@@ -68,16 +73,21 @@ class id_table {
     return number == 0 ? 0 : ends_[number - 1];
   }
 
-  void insert(slot entry) {
+  GPUML_ALWAYS_INLINE void insert(slot entry) {
     index_t place = entry.hash;
     while (slots_[place & (slots_.size() - 1)].number >= 0) ++place;
     slots_[place & (slots_.size() - 1)] = entry;
   }
 
+  static gpuml::detail::host_array<slot> empty_slots(index_t count) {
+    gpuml::detail::host_array<slot> slots{count};
+    std::memset(slots.data(), 0xff, count * sizeof(slot));
+    return slots;
+  }
+
   void grow() {
-    const auto old = std::exchange(
-        slots_, gpuml::detail::host_array<slot>{gpuml::detail::greater<index_t>(16, 2 * slots_.size())});
-    std::memset(slots_.data(), 0xff, slots_.size() * sizeof(slot));
+    const auto old =
+        std::exchange(slots_, empty_slots(gpuml::detail::greater<index_t>(16, 2 * slots_.size())));
     for (index_t i = 0; i < old.size(); ++i) {
       if (old[i].number >= 0) insert(old[i]);
     }

@@ -8,6 +8,12 @@
 #include <vector>
 
 namespace gpuml::io {
+namespace detail {
+
+/// False for NaN.
+GPUML_ALWAYS_INLINE inline bool is_time(double seconds) { return seconds > -1e12 && seconds < 1e12; }
+
+}  // namespace detail
 
 /// One user's rating of one item.
 struct rating {
@@ -21,10 +27,17 @@ struct rating_list {
   id_table users{};               ///< The users' ids.
   id_table items{};               ///< The items' ids.
   std::vector<rating> ratings{};  ///< In order, with any repeats.
+  std::vector<double> times{};    ///< Each rating's, in seconds since 1970, or none at all.
 
   /// Appends a rating, and numbers any id that is new.
   void add(std::string_view user, std::string_view item, float value = 1) {
     ratings.push_back({users.add(user), items.add(item), value});
+  }
+
+  /// The same with its time.
+  void add(std::string_view user, std::string_view item, float value, double time) {
+    add(user, item, value);
+    times.push_back(time);
   }
 };
 
@@ -39,8 +52,8 @@ enum class rating_values : std::uint8_t {
 struct rating_options {
   /// Whether the file must have a column of ratings.
   rating_values values = rating_values::required;
-  /// What the fields hold, in order: "user", "item", "rating", or anything else for a field to skip. Empty:
-  /// by the header's names, else user, item, rating if nothing in the file speaks against that.
+  /// What the fields hold, in order: "user", "item", "rating", "time", or any other word for one to skip.
+  /// Empty: by the header's names, else user, item, rating if nothing in the file speaks against that.
   std::vector<std::string> columns{};
   /// Whether there is a header. Unset: worked out from the file.
   std::optional<bool> header{};
@@ -58,6 +71,10 @@ struct rating_options {
   bool skip_incomplete = false;
   /// For compressed files, which are otherwise an error.
   unpacker unpack{};
+  /// Whether the file must have times, which are read as by `parse_time`. They are in the field that
+  /// `columns` calls "time", or else in the only one that has such a name or looks like times. Without any,
+  /// the list has none.
+  rating_values times = rating_values::ignored;
 };
 
 /// How a file of ratings was understood.

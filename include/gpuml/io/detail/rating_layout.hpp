@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gpuml/io/detail/rating_header.hpp>
-#include <gpuml/io/detail/rating_roles.hpp>
+#include <gpuml/io/detail/rating_times.hpp>
 
 namespace gpuml::io::detail {
 
@@ -13,6 +13,8 @@ struct rating_layout {
   int user = 0;
   int item = 1;  ///< None in the Netflix Prize's layout, where a line "item:" heads that item's ratings.
   int rating = 2;
+  int time = -1;
+  bool has_compact_dates = false;
   int most_fields = std::numeric_limits<int>::max();
   bool skips_incomplete = false;
   bool numbered_users = false;  ///< With `skips_incomplete`, judging by the first records.
@@ -39,6 +41,7 @@ class rating_sniffer {
     try {
       const bool is_market = lower_case(std::string{text_.substr(0, 14)}) == "%%matrixmarket";
       const std::string_view preamble{text_.data(), is_market ? read_matrix_market() : read_start()};
+      if (reads_times() && first_data_ < records_.size()) find_times();
       input_.consume(preamble.size(), count_of(preamble, '\n'));
     } catch (const text_fault& fault) {
       throw_at(input_, text_, fault);
@@ -59,7 +62,8 @@ class rating_sniffer {
     };
     return concat("user = ", column(layout_.user),
                   ", item = ", layout_.item < 0 ? "the line above that ends in ':'" : column(layout_.item),
-                  layout_.rating < 0 ? ", no rating" : ", rating = " + column(layout_.rating));
+                  layout_.rating < 0 ? ", no rating" : ", rating = " + column(layout_.rating),
+                  layout_.time < 0 ? "" : ", time = " + column(layout_.time));
   }
 
  private:
@@ -90,10 +94,35 @@ class rating_sniffer {
     const char* place = records_[header.value_or(0)].start;
     if (options_.delimiter == 0 && layout_.delimiter == '\t') check_tabs();
     if (!header && !options_.header) check_size_line();
-    take(options_.columns.empty() ? role_finder{names_, records_, first_data_, options_.values, place}.find()
-                                  : roles_from_option(options_.columns),
-         place);
-    return header ? records_[*header].end : first.start;
+    take(options_.columns.empty() ? found_roles(place) : roles_from_option(options_.columns), place);
+    return first_data_ > 0 ? records_[first_data_ - 1].end : first.start;
+  }
+
+  [[nodiscard]] bool reads_times() const { return options_.times != rating_values::ignored; }
+
+  [[nodiscard]] role_places found_roles(const char* place) const {
+    const bool are_events = reads_times() && options_.values == rating_values::optional && names_.empty() &&
+                            usual_width(records_).first == 3 &&
+                            are_full_times(profile_of(records_, first_data_, 2));
+    role_places places = role_finder{names_, records_, first_data_,
+                                     are_events ? rating_values::ignored : options_.values, place}
+                             .find();
+    if (are_events) places[2] = -1;
+    return places;
+  }
+
+  void find_times() {
+    const std::vector<int> fields =
+        options_.columns.empty() || layout_.item < 0
+            ? time_fields(names_, records_, first_data_, {layout_.user, layout_.item, layout_.rating})
+            : times_from_option(options_.columns);
+    if (fields.empty() && options_.times == rating_values::optional) return;
+    if (fields.size() != 1)
+      throw text_fault{records_[first_data_].start,
+                       concat(fields.size() > 1 ? "more than one column could hold" : "no column holds",
+                              " the times; name one as time in the columns option")};
+    layout_.time = fields[0];
+    layout_.has_compact_dates = are_compact_dates(profile_of(records_, first_data_, layout_.time));
   }
 
   void take(const role_places& places, const char* place) {

@@ -18,11 +18,11 @@ class rating_piece {
     skipped_ = 0;
     doubts_ = {};
     rating* next = ratings_.reserve(lines);
+    double* next_time = times_.reserve(layout.time < 0 ? 0 : lines);
     optimised([&, first = text.data(), last = text.data() + text.size()] GPUML_INLINE_LAMBDA() {
       for (const char* at = first; at != last;) {
         if (*skip_blanks(at) == '#' && is_comment(layout, at, last)) {
-          while (*at++ != '\n') {
-          }
+          at = static_cast<const char*>(__builtin_memchr(at, '\n', last - at)) + 1;
           continue;
         }
         field_scanner scanner{at, last, layout.delimiter};
@@ -37,11 +37,13 @@ class rating_piece {
           *next++ = {number_of(found.user, list.users, new_users_, at, user_side),
                      layout.item < 0 ? item_ : number_of(found.item, list.items, new_items_, at, item_side),
                      layout.rating < 0 ? 1 : value_of(layout, found.rating, at)};
+          if (layout.time >= 0) *next_time++ = time_of(layout, found.time, at);
         }
         at = scanner.position();
       }
     });
     ratings_.end_at(next);
+    times_.end_at(next_time);
   }
 
   /// `item` is the last that a line "item:" named.
@@ -49,6 +51,7 @@ class rating_piece {
     const std::vector<int> users = adopt(new_users_, list.users);
     const std::vector<int> items = adopt(new_items_, list.items);
     ratings_.append_to(list.ratings);
+    times_.append_to(list.times);
     optimised([last = list.ratings.data() + list.ratings.size(), count = ratings_.size(),
                users = users.data(), items = items.data(), item] GPUML_INLINE_LAMBDA() {
       for (rating* each = last - count; each != last; ++each) {
@@ -71,6 +74,7 @@ class rating_piece {
     field_text user;
     field_text item;
     field_text rating;
+    field_text time;
     int width = 0;  ///< Up to the last field that is not empty.
   };
 
@@ -82,6 +86,7 @@ class rating_piece {
       if (column == layout.user) found.user = field;
       if (column == layout.item) found.item = field;
       if (column == layout.rating) found.rating = field;
+      if (column == layout.time) found.time = field;
     }
     return found;
   }
@@ -95,7 +100,7 @@ class rating_piece {
   GPUML_ALWAYS_INLINE static bool is_incomplete(const rating_layout& layout, const record& found) {
     return lacks(found.user, layout.numbered_users) ||
            (layout.item >= 0 && lacks(found.item, layout.numbered_items)) ||
-           (layout.rating >= 0 && lacks(found.rating, true));
+           (layout.rating >= 0 && lacks(found.rating, true)) || (layout.time >= 0 && lacks(found.time, true));
   }
 
   /// An id may start with '#', so such a line is a comment only if it cannot be a record.
@@ -157,6 +162,25 @@ class rating_piece {
     return value;
   }
 
+  GPUML_ALWAYS_INLINE static double time_of(const rating_layout& layout, const field_text& field,
+                                            const char* line) {
+    double count = 0;
+    const bool is_plain = field.size() > 0 && !layout.has_compact_dates &&
+                          parse_plain_real(field.first, '.', count) == field.last;
+    return is_plain && is_time(unix_seconds(count)) ? unix_seconds(count) : odd_time_of(layout, field, line);
+  }
+
+  static double odd_time_of(const rating_layout& layout, const field_text& field, const char* line) {
+    std::string text{trimmed(field.text())};
+    if (text.find(',') != std::string::npos && is_number(text)) std::ranges::replace(text, ',', '.');
+    if (const auto time = layout.has_compact_dates ? time_scanner{text}.seconds() : parse_time(text))
+      return *time;
+    throw text_fault{
+        field.first != nullptr ? field.first : line,
+        concat("expected a Unix time or a date such as 2024-01-31, but found ",
+               text.empty() ? "nothing" : in_quotes(text), is_missing_number(text) ? skip_hint : "")};
+  }
+
   [[noreturn]] static void fail_width(const char* line, const rating_layout& layout, int found) {
     throw text_fault{line, concat("the header has ", layout.most_fields, " fields, but this line has ", found,
                                   layout.delimiter == '\t' ? doubled_tabs_hint : "")};
@@ -169,6 +193,7 @@ class rating_piece {
   }
 
   piece_array<rating> ratings_;
+  piece_array<double> times_;
   id_table new_users_;
   id_table new_items_;
   int item_ = earlier_item;

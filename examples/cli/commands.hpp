@@ -20,6 +20,7 @@ void cf_predict(arguments& args);
 void cf_recommend(arguments& args);
 void cf_similar(arguments& args);
 void cf_evaluate(arguments& args);
+void cf_search(arguments& args);
 void cf_serve(arguments& args);
 void cf_split(arguments& args);
 

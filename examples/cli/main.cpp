@@ -34,6 +34,7 @@ constexpr std::array commands{
     command{"cf-recommend", "list the best items for users", cf_recommend, "OUTPUT"},
     command{"cf-similar", "list items' nearest neighbours", cf_similar, "OUTPUT"},
     command{"cf-evaluate", "score it on test ratings", cf_evaluate},
+    command{"cf-search", "search for the settings whose lists do best", cf_search},
     command{"cf-serve", "serve it over HTTP", cf_serve},
     command{"cf-split", "split ratings into training and test", cf_split, "TRAIN TEST"},
 };
@@ -54,7 +55,7 @@ void print_usage(std::FILE* to) {
 /// The library speaks of "the decimal mark option", which here is --decimal-mark.
 std::string with_flags(std::string message) {
   for (std::string name : {"categorical", "columns", "comments", "decimal mark", "delimiter", "header",
-                           "ignore", "implicit", "label", "skip_incomplete"}) {
+                           "ignore", "implicit", "item column", "label", "skip_incomplete"}) {
     const std::string phrase = "the " + name + " option";
     std::ranges::replace_if(name, [](char c) { return c == ' ' || c == '_'; }, '-');
     if (const std::size_t at = message.rfind(phrase); at != std::string::npos)

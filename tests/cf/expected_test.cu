@@ -1,7 +1,7 @@
 // MovieLens answers from scikit-learn, Surprise and the reference.
 #include "support/executors.hpp"
 
-#include "support/cf_reference.hpp"
+#include "support/cf_models.hpp"
 
 #include <gpuml/io/csv.hpp>
 
@@ -20,10 +20,6 @@ struct expected_table {
     return detail::concat(static_cast<int>((*this)(row, column)));
   }
 };
-
-io::rating_list movielens(const std::string& part) {
-  return io::read_ratings(data_file("ratings/" + part + ".csv"));
-}
 
 template <class Executor>
 cf::evaluation check_predictions(const cf::recommender<Executor>& engine, const std::string& name) {

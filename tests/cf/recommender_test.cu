@@ -1,18 +1,10 @@
-// Ranking, filters, reasons, histories, updates, splits and model files.
+// Ranking, filters, reasons, histories, splits and model files.
 #include "support/executors.hpp"
 
-#include "support/cf_reference.hpp"
-
-#include <set>
+#include "support/cf_models.hpp"
 
 namespace gpuml::testing {
 namespace {
-
-std::string bytes_of(const cf::model& model) {
-  const scratch_folder folder;
-  cf::save(model, folder.path("model"));
-  return read_file(folder.path("model"));
-}
 
 TEMPLATE_TEST_CASE("lists are the best unseen items that the filters leave", "[cf][sanitize]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
@@ -84,30 +76,20 @@ TEMPLATE_TEST_CASE("a recommender gives the same answers when the ratings do not
   CHECK_THROWS_AS((cf::recommender{make_executor<TestType>(10_KiB), model}), budget_error);
 }
 
-TEMPLATE_TEST_CASE("an update equals a fresh build", "[cf]", cpu, gpu) {
-  const auto exec = make_executor<TestType>();
-  const cf::settings chosen{.list_size = 9, .implicit = GENERATE(false, true)};
-  const io::rating_list before = random_ratings(400, 300, 20'000);
-  const cf::changes changed{random_ratings(470, 390, 2'000, scale::half_stars, 2),
-                            random_ratings(400, 310, 3'000, scale::half_stars, 3),
-                            {"0", "17", "nobody"},
-                            {"0", "299", "nothing"}};
-  std::set<std::pair<std::string_view, std::string_view>> removed;
-  for (const io::rating& each : changed.removed_pairs.ratings)
-    removed.emplace(changed.removed_pairs.users[each.user], changed.removed_pairs.items[each.item]);
-  io::rating_list after;
-  for (const io::rating& each : before.ratings) {
-    const std::string_view user = before.users[each.user];
-    const std::string_view item = before.items[each.item];
-    if (!removed.contains({user, item}) &&
-        std::ranges::count(changed.removed_users, user) + std::ranges::count(changed.removed_items, item) ==
-            0)
-      after.add(user, item, each.value);
-  }
-  for (const io::rating& each : changed.ratings.ratings)
-    after.add(changed.ratings.users[each.user], changed.ratings.items[each.item], each.value);
-  const cf::model updated = cf::update(exec, cf::build(exec, before, cf::pearson{}, chosen), changed);
-  CHECK((bytes_of(updated) == bytes_of(cf::build(cpu{{.threads = 1}}, after, cf::pearson{}, chosen))));
+TEST_CASE("ids are numbered in their order, whatever order they come in", "[cf]") {
+  std::vector<std::string> ids =
+      GENERATE(std::vector<std::string>{"-10", "-9.5", "+0", "0", "00", "007", "7", "7.25", "10",
+                                        "999999999999999999", "1000000000000000000", "99999999999999999999",
+                                        "1e3", "A", "customer-10", "customer-9", "\xc3\xa9"},
+               std::vector<std::string>{"user", "user_0000001", "user_00000010", "user_0000002", "users"},
+               std::vector<std::string>{"12", "120", "12-a", "12x"});
+  const std::vector<std::string> expected = ids;
+  std::ranges::shuffle(ids, std::mt19937{1});
+  io::rating_list list;
+  for (const std::string& id : ids) list.add(id, "item");
+  const cf::model model = cf::build(cpu{}, list);
+  for (int user = 0; user < std::ssize(ids); ++user)
+    CHECK((model.users()[user] == expected[user] && model.users().find(expected[user]) == user));
 }
 
 TEST_CASE("a split holds out each user's share, by its seed", "[cf]") {
@@ -130,8 +112,12 @@ TEST_CASE("a split holds out each user's share, by its seed", "[cf]") {
 
 TEST_CASE("a model survives its file, and a damaged file is refused or safe", "[cf]") {
   const scratch_folder folder;
+  const cf::settings chosen = GENERATE(
+      cf::settings::classic(),
+      cf::settings{.ranking = cf::ranking::learned, .implicit = true, .half_life = 3, .repeats = true});
   const std::string whole =
-      bytes_of(cf::build(cpu{}, random_ratings(5, 6, 20), cf::bm25{2, 0.5}, cf::settings::classic()));
+      bytes_of(cf::build(cpu{}, with_times(random_ratings(5, 6, 20), 9), cf::bm25{2, 0.5}, chosen));
+  CHECK(whole[12] == (chosen.half_life > 0 ? 2 : 1));
   CHECK((bytes_of(cf::load(folder.file(whole))) == whole));
   for (std::size_t i = 0; i < whole.size(); ++i) {
     REQUIRE_THROWS_AS(cf::load(folder.file(whole.substr(0, i))), parse_error);

@@ -30,6 +30,40 @@ TEMPLATE_TEST_CASE("the cf commands give the reference's answers on MovieLens", 
         0.002);
 }
 
+TEMPLATE_TEST_CASE("the cf commands learn, filter by attributes, and judge by time", "[cli][cf-cli]",
+                   gpuml::cpu, gpuml::gpu) {
+  const shell run;
+  const std::string device = device_flag<TestType>();
+  const std::string train = data_word("ratings/train.csv");
+  const std::string test = data_word("ratings/test.csv");
+  const std::string movies = data_word("ratings/movies.csv");
+  run.output("gpuml cf-build --preset learned", device, train, " model");
+  CHECK_THAT(run.output("gpuml cf-evaluate", device, test, " model"),
+             ContainsSubstring("\nndcg@10 0.331") && ContainsSubstring("\nmost_rated_ndcg 0.163"));
+  run.output("grep Comedy ", movies, " | grep -v Romance > comedies && gpuml cf-recommend --allow comedies",
+             device, "model listed");
+  run.output("gpuml cf-recommend --where genres=Comedy --where genres!=Romance --attributes ", movies, device,
+             "model filtered");
+  CHECK(run.same("listed", "filtered"));
+
+  run.output("(cat ", train, "; tail -n +2 ", test,
+             ") > all && gpuml cf-split --by-time --test-share 0.1 all past next");
+  run.output("gpuml cf-build --half-life 30", device, "past timed");
+  CHECK_THAT(run.output("gpuml cf-evaluate --known-users", device, "next timed"),
+             ContainsSubstring("\nndcg@10 0.1886") && ContainsSubstring("\nranked_users 25\n") &&
+                 ContainsSubstring("\nrecently_popular_ndcg 0."));
+  CHECK_THAT(run.output("gpuml cf-search --by-time --test-share 0.1 --known-users --list-size 75 --shrink 5 "
+                        "--half-lives 0,30",
+                        device, "all"),
+             ContainsSubstring("coverage\n--list-size 75 --shrink 5 --half-life 30,0.1886") &&
+                 ContainsSubstring("\n--list-size 75 --shrink 5,0.12") &&
+                 ContainsSubstring("\nmost_rated,0."));
+
+  run.refuses("gpuml cf-build --repeats past other", "--repeats needs --half-life");
+  run.refuses("gpuml cf-recommend --where a=b model -", "--where needs --attributes");
+  run.refuses("echo a,x,5 | gpuml cf-update - timed", "no column holds the times");
+}
+
 TEST_CASE("ids that were written as reals get a warning", "[cli][cf-cli]") {
   const shell run;
   run.file("user,item,rating\n1.0,7,5\n2.0,7,4\n", "ratings");

@@ -26,6 +26,12 @@ extern gpuml::io::rating_list ratings;
 extern svm::model model;
 extern svm::scorer<gpuml::gpu> scorer;
 
+namespace recommending_page {
+namespace cf = gpuml::cf;
+extern cf::model model;
+extern cf::recommender<gpuml::gpu> recommender;
+}  // namespace recommending_page
+
 namespace serving_page {
 extern gpuml::cf::model model;
 }

@@ -29,6 +29,13 @@ TEST_CASE("version 2 forests open, and give their results", "[formats]") {
         run.read(name + ".expected"));
 }
 
+TEST_CASE("a version 2 recommender opens, and gives its results", "[formats]") {
+  const shell run;
+  run.output("cp ", shell_word(std::filesystem::absolute("tests/formats/v2")), "/grocer.* .");
+  CHECK(run.output("gpuml cf-recommend --top 3 --reasons 1 grocer.recommender -") ==
+        run.read("grocer.expected"));
+}
+
 #ifdef GPUML_HAS_SERVER
 TEST_CASE("a version 1 journal takes more edits, updates and builds", "[formats]") {
   const shell run;

@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 seconds=$1 work=build/fuzz
 shift
-[ $# -gt 0 ] || set -- libsvm csv table npy ratings model range forest tl recommender journal edits pmml records
+[ $# -gt 0 ] || set -- libsvm csv table npy ratings attributes model range forest tl recommender journal edits pmml records
 
 mkdir -p "$work"
 if [ ! -x "$work/fuzzer" ] || [ -n "$(find include tests/support examples/cli -newer "$work/fuzzer")" ]; then

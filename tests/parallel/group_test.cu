@@ -111,6 +111,12 @@ void check_cf(const group<Member>& exec) {
   CHECK(std::ranges::equal(lists.reasons(499, 9), expected.reasons(499, 9)));
   CHECK(same_lists(engine.similar({7}), single.similar({7})));
   CHECK(engine.predict(alone.pairs(ratings)) == single.predict(alone.pairs(ratings)));
+
+  const cf::settings learned{.list_size = 9, .ranking = cf::ranking::learned};
+  CHECK(same_lists(cf::neighbours(exec, alone.ratings(), cf::cosine{}, learned),
+                   cf::neighbours(cpu{}, alone.ratings(), cf::cosine{}, learned)));
+  const cf::changes changed{.removed_items = {"7"}};
+  CHECK(same_lists(cf::update(engine, changed).recommend_all(), cf::update(single, changed).recommend_all()));
 }
 
 template <class Member>

@@ -112,6 +112,13 @@ inline bool is_best_of(std::span<const cf::scored_item> list, item_scores scores
          });
 }
 
+/// What an item's neighbours count for in a ranking.
+inline std::vector<cf::scored_item> plain_weights(const cf::model& model, int item) {
+  std::vector<cf::scored_item> list{model.neighbours()[item].begin(), model.neighbours()[item].end()};
+  for (std::size_t i = 0; i < model.weights(item).size(); ++i) list[i].score = model.weights(item)[i];
+  return list;
+}
+
 /// What each item that the user has not rated scores in a ranking by sum.
 inline item_scores plain_ranking(const cf::model& model, int user) {
   const csr_matrix<float>& ratings = model.ratings();
@@ -122,8 +129,8 @@ inline item_scores plain_ranking(const cf::model& model, int user) {
   for (int item = 0; item < ratings.columns; ++item) {
     if (rated.contains(item)) continue;
     double& score = scores[item];
-    for (const auto [other, similarity] : model.neighbours()[item])
-      score += rated.contains(other) ? similarity * rated[other] : 0;
+    for (const auto [other, weight] : plain_weights(model, item))
+      score += rated.contains(other) ? weight * rated[other] : 0;
   }
   return scores;
 }
@@ -147,6 +154,47 @@ inline io::rating_list random_ratings(int users, int items, int count, scale val
     list.add(user, item, static_cast<float>(choices[static_cast<int>(values)]));
   }
   return list;
+}
+
+/// Each rating gets a time within `days` of the others.
+inline io::rating_list with_times(io::rating_list list, double days, unsigned seed = 1) {
+  std::mt19937 random{seed};
+  list.times.resize(list.ratings.size());
+  for (double& time : list.times)
+    time = 1.7e9 + std::floor(days * 86400 * static_cast<double>(random()) * 0x1p-32);
+  return list;
+}
+
+/// The ridge regression of an item on its neighbours, by Gauss and Seidel's iteration.
+inline std::vector<double> plain_regression(const csr_matrix<float>& ratings, bool takes_ones, int item,
+                                            std::span<const cf::scored_item> neighbours) {
+  const std::size_t size = neighbours.size();
+  std::vector<index_t> places(ratings.columns, -1);
+  for (std::size_t i = 0; i < size; ++i) places[neighbours[i].item] = static_cast<index_t>(i);
+  places[item] = static_cast<index_t>(size);
+  std::vector gram(size + 1, std::vector<double>(size + 1));
+  double squares = 0;
+  for (index_t user = 0; user < ratings.rows; ++user) {
+    std::vector<std::pair<index_t, double>> row;
+    for (index_t i = ratings.offsets[user]; i < ratings.offsets[user + 1]; ++i) {
+      const double rating = takes_ones ? 1 : ratings.values[i];
+      squares += rating * rating;
+      if (places[ratings.indices[i]] >= 0) row.emplace_back(places[ratings.indices[i]], rating);
+    }
+    for (const auto& [a, x] : row) {
+      for (const auto& [b, y] : row) gram[a][b] += x * y;
+    }
+  }
+  const double penalty = 50 * squares / static_cast<double>(ratings.values.size());
+  std::vector<double> weights(size);
+  for (int sweep = 0; sweep < 3000; ++sweep) {
+    for (std::size_t i = 0; i < size; ++i) {
+      double rest = gram[i][size];
+      for (std::size_t j = 0; j < size; ++j) rest -= j == i ? 0 : gram[i][j] * weights[j];
+      weights[i] = rest / (1.5 * gram[i][i] + penalty);
+    }
+  }
+  return weights;
 }
 
 inline bool same_lists(const cf::item_lists& a, const cf::item_lists& b) {

@@ -7,6 +7,7 @@
 #include <gpuml/cf/model_file.hpp>
 #include <gpuml/forest/exchange.hpp>
 #include <gpuml/forest/model_file.hpp>
+#include <gpuml/io/attribute_file.hpp>
 #include <gpuml/io/data_reader.hpp>
 #include <gpuml/io/ratings.hpp>
 #include <gpuml/svm/model_file.hpp>
@@ -49,7 +50,8 @@ inline void read_rating_file(const std::string& file) {
   read_each_way<io::rating_options>(
       {{.values = io::rating_values::optional, .threads = 1, .skip_incomplete = true},
        {.values = io::rating_values::ignored, .header = true, .threads = 1},
-       {.columns = {"rating", "time", "item", "user"}, .threads = 1, .skip_incomplete = true}},
+       {.columns = {"rating", "time", "item", "user"}, .threads = 1, .skip_incomplete = true},
+       {.values = io::rating_values::optional, .threads = 1, .times = io::rating_values::required}},
       {.threads = 1, .block_bytes = 64},
       [&](const io::rating_options& options) { io::read_ratings(file, options); });
 }
@@ -62,6 +64,7 @@ inline const std::map<std::string, void (*)(const std::string&)>& parsers() {
       {".csv", [](path file) { read_table(file, true); }},
       {".npy", [](path file) { read_table(file, false); }},
       {".ratings", read_rating_file},
+      {".attributes", [](path file) { io::read_attributes(file); }},
       {".model", [](path file) { svm::detail::validate(svm::load_libsvm(file)); }},
       {".range", [](path file) { svm::load_ranges(file); }},
       {".forest", [](path file) { forest::load(file); }},
@@ -89,7 +92,8 @@ inline const std::map<std::string, void (*)(const std::string&)>& parsers() {
          const cli::carry_over carried{stored, model, true};
          if (carried.rest().size() > 0) cli::stored_text(carried.rest());
          try {
-           cli::merge_edits(std::array{cli::requested_edits(body, true), carried.rest()});
+           cli::merge_edits(model,
+                            std::array{cli::requested_edits(body, {.implicit = true}), carried.rest()});
          } catch (const cli::http_error& reason) {
            throw invalid_argument{reason.what()};
          }

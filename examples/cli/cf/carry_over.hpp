@@ -16,7 +16,7 @@ class carry_over {
       for (const rating_edit& each : entries[entry].removals) {
         if (!each.user.empty() && !each.item.empty()) clear(history_of(each, entry));
       }
-      for (const rating_edit& each : entries[entry].ratings) rate(history_of(each, entry), each.rating);
+      for (const rating_edit& each : entries[entry].ratings) rate(history_of(each, entry), each);
     }
     // An erasure always holds, whatever the new model has.
     for (const auto& [pair, entry] : removed_.all()) {
@@ -42,6 +42,8 @@ class carry_over {
     std::optional<float> replayed = now.rating;  ///< and of the new.
     bool has_had_now = was.rating == now.rating;
     index_t entry = -1;
+    bool is_cleared = false;
+    std::vector<rating_edit> events{};  ///< Since then.
   };
 
   history& history_of(const rating_edit& edit, index_t entry) {
@@ -55,12 +57,15 @@ class carry_over {
   static void clear(history& past) {
     past.last = past.replayed = std::nullopt;
     past.has_had_now |= !past.now.rating;
+    past.is_cleared = true;
+    past.events.clear();
   }
 
-  void rate(history& past, float rating) const {
+  void rate(history& past, const rating_edit& edit) const {
     for (std::optional<float>* value : {&past.last, &past.replayed})
-      *value = rating + (model_.settings().implicit ? value->value_or(0) : 0);
+      *value = edit.rating + (model_.settings().implicit ? value->value_or(0) : 0);
     past.has_had_now |= past.last == past.now.rating;
+    past.events.push_back(edit);
   }
 
   void settle(const std::string& user, const std::string& item, const history& past) {
@@ -77,10 +82,19 @@ class carry_over {
       conflicts_.push_back({user, item});
       if (journal_wins_) wanted = past.replayed;
     }
-    const std::optional<float> held = erased >= 0 ? std::nullopt : past.now.rating;
-    if (wanted == held) return;
-    if (held && (!wanted || model_.settings().implicit)) rest_.removals.push_back({user, item});
-    if (wanted) rest_.ratings.push_back({user, item, *wanted});
+    const bool held = erased < 0 && past.now.rating;
+    if (held ? wanted == past.now.rating : !wanted) return;
+    const cf::settings& chosen = model_.settings();
+    // With a half-life each event has a time of its own, which one sum would lose.
+    const bool replays = chosen.implicit && chosen.half_life > 0 && wanted == past.replayed;
+    if (held && (!wanted || chosen.implicit) && (!replays || past.is_cleared))
+      rest_.removals.push_back({user, item});
+    if (replays) {
+      std::ranges::copy(past.events, std::back_inserter(rest_.ratings));
+    } else if (wanted) {
+      rest_.ratings.push_back(
+          {user, item, *wanted, {}, past.events.empty() ? std::nullopt : past.events.back().time});
+    }
   }
 
   const cf::model& model_;

@@ -38,6 +38,7 @@ class journal {
   }
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] index_t bytes() const { return end_; }
   [[nodiscard]] bool exists() const { return static_cast<bool>(file_); }
 
   /// Whether another process has written, made, replaced or removed the file since it was opened.

@@ -201,23 +201,73 @@ void model_store::prepare_to_write(const model_paths& now) {
   }
   if (journal_.exists()) journal_.claim();
   write_journal("");
-  journal_ = journal{paths_.journal};
-  journal_.read();
-  can_append_ = true;
-  journal_.claim();
+  reopen_journal();
 }
 
-void model_store::record(rating_edits edits) {
+void model_store::record(std::vector<rating_edits> batch) {
   const model_paths now{paths_.name};
   const file_lock turn = lock_journal(now);
   prepare_to_write(now);
-  edits.follow(model_);
-  const std::string entry = stored_text(edits);
+  // One line, so that a torn write is never followed by a whole one.
+  std::string entry;
+  for (rating_edits& each : batch) {
+    each.follow(model_);
+    append(entry, entry.empty() ? "" : ",", stored_text(each));
+  }
+  if (batch.size() > 1) entry = concat('[', entry, ']');
   wanted_bytes_ = entry.size();
-  edits_.reserve(std::bit_ceil(edits_.size() + 1));
+  edits_.reserve(std::bit_ceil(edits_.size() + batch.size()));
   journal_.append(entry);
-  edits_.push_back(std::move(edits));
+  std::ranges::move(batch, std::back_inserter(edits_));
   has_entries_ = true;
+}
+
+void model_store::fold(std::mutex& guard, const std::function<index_t()>& foldable, const updater& update) {
+  std::unique_lock lock{guard};
+  const model_paths paths = paths_;
+  const index_t generation = generation_;
+  const cf::model old = model_;
+  const std::vector<rating_edits> taken{edits_.begin(), edits_.begin() + foldable()};
+  lock.unlock();
+  if (taken.empty()) return;
+  const file_lock turn = lock_model(paths);
+  const cf::model folded = update(old, merge_edits(old, taken));
+  const draft next = draft_of(folded, paths);
+  const std::scoped_lock to_swap{guard};
+  const model_paths now{paths.name};
+  const file_lock journal_turn = lock_journal(now);
+  // Another writer has had its turn, and has seen to the journal.
+  if (generation != generation_ || !can_append_ || is_stale(now) || checksum_of(now.name) != checksum_)
+    return;
+  take_folded(folded, next.path(), std::ssize(taken));
+}
+
+void model_store::take_folded(const cf::model& folded, const std::string& model_draft, index_t count) {
+  std::vector<rating_edits> edits{edits_.begin() + count, edits_.end()};
+  for (rating_edits& each : edits) each.follow(folded);
+  std::uint64_t checksum = checksum_of(model_draft);
+  const auto swap_states = [&] {
+    std::swap(edits, edits_);
+    std::swap(checksum, checksum_);
+  };
+  swap_states();
+  can_append_ = false;
+  try {
+    write_journal(model_draft);
+  } catch (...) {
+    swap_states();
+    throw;
+  }
+  model_ = folded;
+  has_entries_ = !edits_.empty();
+  reopen_journal();
+}
+
+void model_store::reopen_journal() {
+  journal_ = journal{paths_.journal};
+  journal_.read();
+  can_append_ = journal_.exists();
+  if (can_append_) journal_.claim();
 }
 
 void model_store::check_room() {
@@ -294,7 +344,7 @@ model_update::model_update(const std::string& name, preference preferred)
 
 cf::changes model_update::after_journal(cf::changes own) {
   removed_.add(removals_of(own), 0);
-  return merge_edits(old_.edits_, std::move(own));
+  return merge_edits(old_.model_, old_.edits_, std::move(own));
 }
 
 void model_update::commit(const cf::model& updated) const {

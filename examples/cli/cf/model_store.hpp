@@ -9,6 +9,8 @@
 #include "model_paths.hpp"
 #include "rating_edits.hpp"
 
+#include <mutex>
+
 namespace gpuml::cli {
 
 /// Which wins where a journal and a model that it does not follow have both changed a rating.
@@ -23,16 +25,24 @@ class model_store {
   [[nodiscard]] const cf::model& model() const { return model_; }
   [[nodiscard]] const std::vector<rating_edits>& edits() const { return edits_; }
   [[nodiscard]] bool has_journal_entries() const { return has_entries_; }
+  [[nodiscard]] index_t journal_bytes() const { return journal_.bytes(); }
   [[nodiscard]] bool is_read_only() const { return !model_paths::can_make(paths_.journal); }
 
-  /// It grows whenever the model or the edits have changed other than by `record`.
+  /// It grows whenever the model or the edits have changed other than by `record` or `fold`.
   [[nodiscard]] index_t generation() const { return generation_; }
 
   /// If the files cannot be used, it throws and keeps what it has.
   void reload() { reload(nullptr); }
 
-  /// The edits are on the disk when this returns. It first reloads if another process has changed a file.
-  void record(rating_edits edits);
+  /// All of the edits are on the disk when this returns, by one write. It first reloads if another process
+  /// has changed a file.
+  void record(std::vector<rating_edits> batch);
+
+  using updater = std::function<cf::model(const cf::model&, const cf::changes&)>;
+
+  /// Moves the first `foldable()` edits into the model file, and stays in its generation. It holds `guard`,
+  /// which guards this store, only at its start and its end, so that edits go on coming.
+  void fold(std::mutex& guard, const std::function<index_t()>& foldable, const updater& update);
 
   /// Throws unless the last edits that `record` failed to write would fit now.
   void check_room();
@@ -52,6 +62,8 @@ class model_store {
   [[nodiscard]] bool is_stale(const model_paths& now) const;
   void prepare_to_write(const model_paths& now);
   void write_journal(const std::string& model_draft);
+  void take_folded(const cf::model& folded, const std::string& model_draft, index_t count);
+  void reopen_journal();
   void link_journal(bool exists) const;
 
   model_paths paths_;

@@ -11,6 +11,30 @@
 
 namespace gpuml::cli {
 
+/// What a ratings file must give.
+struct rating_needs {
+  io::rating_values values;
+  io::rating_values times = io::rating_values::ignored;
+};
+
+inline io::rating_values required_if(bool is_read) {
+  return is_read ? io::rating_values::required : io::rating_values::ignored;
+}
+inline io::rating_values optional_if(bool is_read) {
+  return is_read ? io::rating_values::optional : io::rating_values::ignored;
+}
+
+/// To build or update such a model.
+inline rating_needs needs_of(const cf::settings& chosen) {
+  return {chosen.implicit ? io::rating_values::optional : io::rating_values::required,
+          required_if(chosen.half_life > 0)};
+}
+
+inline void add_decimal_mark(arguments& args, char& mark) {
+  args.option("--decimal-mark C", ". or ,",
+              [&mark](const option_value& v) { mark = ".,"[v.choice({".", ","})]; });
+}
+
 class rating_files {
  public:
   explicit rating_files(arguments& args) : device(args) {
@@ -22,16 +46,16 @@ class rating_files {
     args.option("--delimiter C", "the character between its fields, or tab, space or ::", [this](value v) {
       options_.delimiter = v.text().size() == 1 ? v.text()[0] : "\t :"[v.choice({"tab", "space", "::"})];
     });
-    args.option("--decimal-mark C", ". or ,",
-                [this](value v) { options_.decimal_mark = ".,"[v.choice({".", ","})]; });
+    add_decimal_mark(args, options_.decimal_mark);
     args.option("--skip-incomplete", "drop the lines that lack an id or a rating",
                 [this](value) { options_.skip_incomplete = true; });
   }
 
-  [[nodiscard]] io::rating_list read(const std::string& path, io::rating_values values,
+  [[nodiscard]] io::rating_list read(const std::string& path, rating_needs needs,
                                      bool may_be_empty = false) const {
     io::rating_options options = options_;
-    options.values = values;
+    options.values = needs.values;
+    options.times = needs.times;
     options.threads = device.threads();
     options.unpack = unpack;
     io::rating_report report;
@@ -48,15 +72,11 @@ class rating_files {
              "' is not the id without its '.0'");
     }
     require(may_be_empty || !list.ratings.empty(), path, ": the file is empty: it has no ",
-            values == io::rating_values::ignored ? "pairs" : "ratings");
+            needs.values == io::rating_values::ignored ? "pairs" : "ratings");
     return list;
   }
 
-  [[nodiscard]] io::rating_list read(const std::string& path, const cf::settings& chosen,
-                                     bool may_be_empty = false) const {
-    return read(path, chosen.implicit ? io::rating_values::optional : io::rating_values::required,
-                may_be_empty);
-  }
+  [[nodiscard]] char decimal_mark() const { return options_.decimal_mark; }
 
   device_options device;
   bool tells_columns = false;

@@ -1,6 +1,8 @@
-// gpuml cf-predict, cf-recommend, cf-similar and cf-evaluate.
+// gpuml cf-predict, cf-recommend and cf-similar.
 #include "../commands.hpp"
+#include "attribute_flags.hpp"
 #include "options.hpp"
+#include "work.hpp"
 
 #include <gpuml/cf.cuh>
 
@@ -9,17 +11,10 @@ namespace {
 
 using value = const option_value&;
 
-constexpr double operations_a_pair = 4000;
-
-double operations_a_list(const cf::model& model) {
-  return static_cast<double>(model.neighbours().entries().size()) *
-         (model.settings().ranking == cf::ranking::sum ? 1 : 30);
-}
-
 /// What cf-recommend and cf-similar share: whose lists are wanted, and what may be in them.
 class list_flags {
  public:
-  list_flags(arguments& args, const std::string& subject) : subject_(subject) {
+  list_flags(arguments& args, const std::string& subject) : attributes(args), subject_(subject) {
     args.option("--top N", "the length of a list (default 10)", [this](value v) {
       top_ = v.number<int>();
       if (top_ < 1) v.refuse("a positive integer");
@@ -28,10 +23,14 @@ class list_flags {
                 [this](value v) { ids.push_back(v.text()); });
     args.option("--allow FILE", "list only these items, one a line", [this](value v) { allow_ = v.text(); });
     args.option("--deny FILE", "never list these items", [this](value v) { deny_ = v.text(); });
+    args.option("--where CONDITION",
+                "on the attributes, such as genres=Comedy or 'price<20'; may be repeated",
+                [this](value v) { where_.push_back(v.text()); });
   }
 
   [[nodiscard]] cf::list_options options(const cf::model& model) const {
-    cf::list_options chosen{.top = top_};
+    require(where_.empty() || attributes.are_given(), "--where needs --attributes");
+    cf::list_options chosen{.top = top_, .where = where_};
     if (!allow_.empty()) chosen.allow = read_known_ids(allow_, model.items());
     if (!deny_.empty()) chosen.deny = read_known_ids(deny_, model.items());
     return chosen;
@@ -48,6 +47,7 @@ class list_flags {
     return found;
   }
 
+  attribute_flags attributes;
   std::vector<std::string> ids;
 
  private:
@@ -55,6 +55,7 @@ class list_flags {
   int top_ = 10;
   std::string allow_;
   std::string deny_;
+  std::vector<std::string> where_;
 };
 
 /// Calls `find(first, count)` for batches of the lists, so that they are never all in memory, and writes each
@@ -103,7 +104,7 @@ void cf_predict(arguments& args) {
   const std::vector<std::string> files = args.parse("PAIRS MODEL OUTPUT");
   const cf::model model = read_recommender(files[1]);
   io::output_file output{output_path(files[2])};
-  const io::rating_list asked = input.read(files[0], io::rating_values::ignored);
+  const io::rating_list asked = input.read(files[0], {io::rating_values::ignored});
   const std::vector<cf::pair> pairs = model.pairs(asked);
   std::vector<float> ratings(pairs.size());
   std::vector<cf::prediction_status> status(pairs.size());
@@ -137,11 +138,15 @@ void cf_recommend(arguments& args) {
   const cf::model model = read_recommender(files[0]);
   cf::list_options options = flags.options(model);
   options.reasons = reasons;
-  const io::rating_list given =
-      history_path.empty() ? io::rating_list{} : input.read(history_path, model.settings());
+  const io::rating_list given = history_path.empty()
+                                    ? io::rating_list{}
+                                    : input.read(history_path, {needs_of(model.settings()).values,
+                                                                optional_if(model.settings().half_life > 0)});
   const csr_matrix<float> histories = model.histories(given);
   const io::id_table& known = history_path.empty() ? model.users() : given.users;
-  const std::vector<int> users = flags.numbers(known, "gets the most rated items");
+  const std::vector<int> users =
+      flags.numbers(known, model.settings().half_life > 0 ? "gets the recently popular items"
+                                                          : "gets the most rated items");
 
   io::output_file output{output_path(files[1])};
   std::string header = "user,rank,item,score";
@@ -149,7 +154,7 @@ void cf_recommend(arguments& args) {
   output.write(header + '\n');
   const int threads = input.device.threads();
   input.device.run(operations_a_list(model) * static_cast<double>(users.size()), [&](const auto& exec) {
-    const cf::recommender engine{exec, model};
+    const cf::recommender engine{exec, model, flags.attributes.read(model, input.decimal_mark())};
     const auto find = [&](index_t first, index_t count) {
       const std::vector<int> batch = slice(users, first, count);
       return history_path.empty() ? engine.recommend(batch, options)
@@ -170,6 +175,8 @@ void cf_recommend(arguments& args) {
 void cf_similar(arguments& args) {
   const list_flags flags{args, "item"};
   const id_writer write_id{args};
+  char decimal_mark = 0;
+  add_decimal_mark(args, decimal_mark);
   const device_options device{args};
   const std::vector<std::string> files = args.parse("MODEL OUTPUT");
   const cf::model model = read_recommender(files[0]);
@@ -179,38 +186,13 @@ void cf_similar(arguments& args) {
   output.write("item,rank,neighbour,similarity\n");
   const int threads = device.threads();
   device.run(0, [&](const auto& exec) {
-    const cf::recommender engine{exec, model};
+    const cf::recommender engine{exec, model, flags.attributes.read(model, decimal_mark)};
     write_lists(
         threads, output, model, write_id, std::ssize(items), options.top,
         [&](index_t first, index_t count) { return engine.similar(slice(items, first, count), options); },
         [&](std::string& text, index_t list) { write_id(text, model.items()[items[list]]); },
         [](const auto&... /*nothing more*/) {});
   });
-}
-
-void cf_evaluate(arguments& args) {
-  cf::evaluation_options options;
-  args.option("--top N", "the length of the lists (default 10)",
-              [&](value v) { options.top = v.number<int>(); });
-  args.option("--relevant X", "the least relevant rating (default 4; implicit: above 0)",
-              [&](value v) { options.relevant = v.number<double>(); });
-  const rating_files input{args};
-  const std::vector<std::string> files = args.parse("TEST_RATINGS MODEL");
-  const cf::model model = read_recommender(files[1]);
-  const io::rating_list test = input.read(files[0], model.settings());
-  cf::evaluation scores;
-  input.device.run(operations_a_list(model) * test.users.size() +
-                       operations_a_pair * static_cast<double>(test.ratings.size()),
-                   [&](const auto& exec) {
-                     progress_line line{"ranking", false};
-                     options.progress = line.callback();
-                     scores = cf::evaluate(cf::recommender{exec, model}, test, options);
-                   });
-  if (scores.ranked_users == 0) warn("no test rating is high enough to be relevant; --relevant sets the bar");
-  print("rmse ", brief(scores.rmse), "\nmae ", brief(scores.mae), "\ncoverage ", brief(scores.coverage),
-        "\nprecision@", options.top, ' ', brief(scores.precision), "\nrecall@", options.top, ' ',
-        brief(scores.recall), "\nndcg@", options.top, ' ', brief(scores.ndcg), "\nranked_users ",
-        scores.ranked_users, '\n');
 }
 
 }  // namespace gpuml::cli

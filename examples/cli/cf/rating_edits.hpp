@@ -35,6 +35,7 @@ struct rating_edit {
   std::string item;
   float rating = 0;
   pair_state was{};  ///< In the model that the journal follows.
+  std::optional<double> time{};
 
   bool operator==(const rating_edit&) const = default;
 };
@@ -94,8 +95,9 @@ inline std::vector<rating_edit> removals_of(const cf::changes& changed) {
 }
 
 /// One update with the effect of the entries in turn, and then of `later`. A rating is left out if something
-/// after it removes it.
-inline cf::changes merge_edits(std::span<const rating_edits> entries, cf::changes later = {}) {
+/// after it removes it. One from before the model had a half-life counts as of the model's latest time.
+inline cf::changes merge_edits(const cf::model_outline& model, std::span<const rating_edits> entries,
+                               cf::changes later = {}) {
   if (entries.empty()) return later;
   removal_index removed;
   for (index_t entry = 0; entry < std::ssize(entries); ++entry) removed.add(entries[entry].removals, entry);
@@ -113,11 +115,15 @@ inline cf::changes merge_edits(std::span<const rating_edits> entries, cf::change
   }
   for (index_t entry = 0; entry < std::ssize(entries); ++entry) {
     for (const rating_edit& each : entries[entry].ratings) {
-      if (removed.of_rating(each) <= entry) merged.ratings.add(each.user, each.item, each.rating);
+      if (removed.of_rating(each) > entry) continue;
+      merged.ratings.add(each.user, each.item, each.rating);
+      if (model.settings().half_life > 0)
+        merged.ratings.times.push_back(each.time.value_or(model.latest_time()));
     }
   }
   for (const io::rating& each : later.ratings.ratings)
     merged.ratings.add(later.ratings.users[each.user], later.ratings.items[each.item], each.value);
+  std::ranges::copy(later.ratings.times, std::back_inserter(merged.ratings.times));
   return merged;
 }
 

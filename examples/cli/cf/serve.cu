@@ -3,6 +3,7 @@
 
 #ifdef GPUML_HAS_SERVER
 #include "../serve/service.hpp"
+#include "attribute_flags.hpp"
 #include "writer.hpp"
 
 #include <fstream>
@@ -33,6 +34,14 @@ std::string read_token(const std::string& path) {
   return checked_token(line, path);
 }
 
+template <class Executor>
+served_engine served(const cf::recommender<Executor>& engine, const cf::batcher_options& batching) {
+  return {cf::batcher{engine, batching}, engine.drift(),
+          [engine, batching](const cf::changes& changed, const cf::update_options& options) {
+            return served(cf::update(engine, changed, options), batching);
+          }};
+}
+
 }  // namespace
 
 void cf_serve(arguments& args) {
@@ -47,6 +56,18 @@ void cf_serve(arguments& args) {
               [&](given v) { options.token = read_token(v.text()); });
   args.option("--allow-no-token", "listen beyond loopback without a token", [&](given) { is_open = true; });
   args.option("--fold", "first move the journal's ratings into MODEL", [&](given) { options.folds = true; });
+  args.option("--fold-at SIZE",
+              "and again whenever the journal is so large, or never (default: by MODEL's size)",
+              [&](given v) {
+                options.fold_bytes = v.text() == "never" ? std::numeric_limits<index_t>::max()
+                                                         : static_cast<index_t>(parse_bytes(v));
+              });
+  args.option("--max-drift X",
+              "the share of ratings that may change before weights are learned again (default 0.01)",
+              [&](given v) { options.max_drift = v.number_within(0., 1.); });
+  const attribute_flags attributes{args};
+  char decimal_mark = 0;
+  add_decimal_mark(args, decimal_mark);
   add_prefer_option(args, options.preferred);
   args.option("--max-body SIZE", "(default 1M)",
               [&](given v) { options.limits.body_bytes = parse_bytes(v); });
@@ -68,7 +89,8 @@ void cf_serve(arguments& args) {
   device.run(std::numeric_limits<double>::max(), [&](const auto& exec) {
     run_service(options, std::move(store),
                 {[&](const cf::model& built, const cf::batcher_options& batching) {
-                   return cf::batcher{cf::recommender{exec, built}, batching};
+                   return served(cf::recommender{exec, built, attributes.read(built, decimal_mark)},
+                                 batching);
                  },
                  [&](const cf::model& old, const cf::changes& changed, const cf::build_options& building) {
                    return cf::update(exec, old, changed, building);

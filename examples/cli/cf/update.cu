@@ -41,8 +41,8 @@ void cf_update(arguments& args) {
   model_update turn{files.back(), preferred};
   const cf::model& old = turn.old().model();
   const cf::changes changed = turn.after_journal(
-      {files.size() == 2 ? input.read(files[0], old.settings(), removes) : io::rating_list{},
-       pairs.empty() ? io::rating_list{} : input.read(pairs, io::rating_values::ignored, true),
+      {files.size() == 2 ? input.read(files[0], needs_of(old.settings()), removes) : io::rating_list{},
+       pairs.empty() ? io::rating_list{} : input.read(pairs, {io::rating_values::ignored}, true),
        known_ids(users, old.users(), turn.old().edits(), &rating_edit::user),
        known_ids(items, old.items(), turn.old().edits(), &rating_edit::item)});
   const auto ratings = static_cast<double>(old.ratings().values.size() + changed.ratings.ratings.size());

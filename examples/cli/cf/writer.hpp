@@ -3,13 +3,11 @@
 
 #include "model_store.hpp"
 #include "options.hpp"
+#include "work.hpp"
 
 #include <gpuml/cf.cuh>
 
 namespace gpuml::cli {
-
-/// A few for each pair of one user's ratings, taking the spread of the users to triple those.
-inline double operations(double ratings, double users) { return 20 * ratings * ratings / users; }
 
 inline void add_prefer_option(arguments& args, preference& preferred) {
   args.option("--prefer model|journal", "which wins where a replaced MODEL and its journal conflict",

@@ -30,11 +30,31 @@ rating_edits read_edits(const json_input& input, const ReadRest& read_rest) {
 }
 
 /// An implicit model's ratings may be left out, and are then 1.
-inline rating_edits requested_edits(std::string_view body, bool implicit) {
+inline float requested_rating(const json_input& entry, const cf::settings& chosen) {
+  const float rating = chosen.implicit && !entry["rating"] ? 1 : entry["rating"].rating();
+  if (rating < 0 && chosen.half_life > 0)
+    entry["rating"].fail("must not be negative, as this model has a half-life");
+  return rating;
+}
+
+/// With a half-life, a rating without a time is of now. Ages count from the latest, so one from the future
+/// would make all others old.
+inline std::optional<double> requested_time(const json_input& entry, const cf::settings& chosen) {
+  const double now =
+      std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
+  if (!entry["time"]) return chosen.half_life > 0 ? std::optional{now} : std::nullopt;
+  if (entry["time"].time() > now + 86400)
+    entry["time"].fail("is more than a day ahead of the server's clock");
+  return entry["time"].time();
+}
+
+inline rating_edits requested_edits(std::string_view body, const cf::settings& chosen) {
   const nlohmann::json parsed = parse_json(body);
   return read_edits(json_input{&parsed}, [&](const json_input& each, rating_edit& edit, bool is_rating) {
-    is_rating ? each.allow({"user", "item", "rating"}) : each.allow({"user", "item"});
-    if (is_rating) edit.rating = implicit && !each["rating"] ? 1 : each["rating"].rating();
+    is_rating ? each.allow({"user", "item", "rating", "time"}) : each.allow({"user", "item"});
+    if (!is_rating) return;
+    edit.rating = requested_rating(each, chosen);
+    edit.time = requested_time(each, chosen);
   });
 }
 
@@ -42,7 +62,8 @@ inline rating_edits requested_edits(std::string_view body, bool implicit) {
 inline std::vector<rating_edits> stored_edits(std::string_view text, const std::string& path,
                                               index_t line) try {
   const auto read_rest = [](const json_input& each, rating_edit& edit, bool is_rating) {
-    each.allow({"user", "item", "rating", "was"});
+    each.allow({"user", "item", "rating", "time", "was"});
+    if (each["time"]) edit.time = each["time"].time();
     if (is_rating) edit.rating = each["rating"] ? each["rating"].any_float() : 1;
     const json_input was = each["was"];
     if (!was) return;
@@ -66,6 +87,7 @@ inline std::string stored_text(const rating_edits& edits) {
     if (edit.was.rating) object["was"]["rating"] = *edit.was.rating;
     if (!edit.user.empty()) object["user"] = edit.user;
     if (!edit.item.empty()) object["item"] = edit.item;
+    if (edit.time) object["time"] = *edit.time;
     return object;
   };
   nlohmann::json entry;

@@ -3,6 +3,8 @@
 
 #include "http_server.hpp"
 
+#include <gpuml/io/time.hpp>
+
 #include <nlohmann/json.hpp>
 
 namespace gpuml::cli {
@@ -77,6 +79,19 @@ class json_input {
     if (!present().is_number() || std::abs(value_->get<double>()) > 1e15)
       fail("must be a number from -1e15 to 1e15");
     return value_->get<float>();
+  }
+
+  /// A Unix time or an ISO date, in seconds.
+  [[nodiscard]] double time() const {
+    const std::optional<double> seconds =
+        io::parse_time(present().is_string() ? value_->get<std::string>() : value_->dump());
+    if (!seconds) fail("must be a Unix time, or a date such as 2024-01-31T12:00:00Z");
+    return *seconds;
+  }
+
+  [[nodiscard]] std::string text() const {
+    if (!present().is_string()) fail("must be a string");
+    return value_->get<std::string>();
   }
 
   [[nodiscard]] float any_float() const {

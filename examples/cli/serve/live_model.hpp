@@ -1,9 +1,10 @@
-// The model that is being served: the model file plus its journal. One thread rebuilds and reloads it, and
-// each request keeps the version that it started with.
+// The model that is being served: the model file plus its journal. One thread updates and reloads it, and
+// another folds the journal. Each request keeps the version that it started with.
 #pragma once
 
 #include "../common/console.hpp"
 #include "fault_watch.hpp"
+#include "group_commit.hpp"
 #include "metrics.hpp"
 #include "service.hpp"
 
@@ -14,7 +15,7 @@ namespace gpuml::cli {
 class live_model {
  public:
   struct version {
-    cf::batcher engine;
+    served_engine engine;
     index_t number = 1;
     index_t applied = 0;     ///< The last sequence number that is in it.
     index_t generation = 0;  ///< Of the store.
@@ -31,9 +32,10 @@ class live_model {
     } catch (const invalid_argument& fault) {
       // Entries that cannot be applied yet are no reason to serve nothing.
       warn("the journal cannot be applied yet: ", fault.what());
-      publish(store_.model(), 0, store_.generation());
+      publish(prepared(store_.model()), 0, store_.generation());
     }
     builder_ = std::thread{[this] { keep_up(); }};
+    folder_ = std::thread{[this] { keep_journal_short(); }};
   }
 
   live_model(const live_model&) = delete;
@@ -42,6 +44,7 @@ class live_model {
   ~live_model() {
     announce([&] { stopping_ = true; });
     builder_.join();
+    folder_.join();
   }
 
   [[nodiscard]] std::shared_ptr<const version> current() const {
@@ -54,11 +57,15 @@ class live_model {
 
   /// Returns once the edits are on the disk, with their sequence number, from 1.
   index_t record(rating_edits edits) {
-    const std::scoped_lock lock{store_mutex_};
-    write([&] { store_.record(std::move(edits)); });
-    journal_watch_.clear();
-    take_news(1);
-    return recorded_;
+    return commits_.add(std::move(edits), [&](std::vector<rating_edits> batch) {
+      const index_t count = std::ssize(batch);
+      const std::scoped_lock lock{store_mutex_};
+      write([&] { store_.record(std::move(batch)); });
+      journal_watch_.clear();
+      take_news(count);
+      if (store_.journal_bytes() / fold_patience_ >= fold_bytes()) announce([&] { fold_due_ = true; });
+      return recorded_ - count + 1;
+    });
   }
 
   /// For a query that failed through no fault of its own.
@@ -84,11 +91,14 @@ class live_model {
   }
 
  private:
+  using clock = std::chrono::steady_clock;
+  enum class task : std::uint8_t { update, reload, relearn };
+
   template <class Change>
   void announce(const Change& change) {
     const std::scoped_lock lock{mutex_};
     change();
-    changed_.notify_one();
+    changed_.notify_all();
   }
 
   /// Tells the builder what has happened to the store, whose mutex is held.
@@ -112,30 +122,41 @@ class live_model {
   }
 
   /// The old version is freed outside the lock.
-  void publish(const cf::model& model, index_t applied, index_t generation) {
-    auto next =
-        std::make_shared<const version>(version{backend_.prepare(model, options_.batching),
-                                                current_ ? current_->number + 1 : 1, applied, generation});
+  void publish(served_engine engine, index_t applied, index_t generation) {
+    auto next = std::make_shared<const version>(
+        version{std::move(engine), current_ ? current_->number + 1 : 1, applied, generation});
     const std::scoped_lock lock{mutex_};
     current_.swap(next);
+    changed_.notify_all();
+  }
+
+  [[nodiscard]] progress_callback until_stopped() const {
+    return [this](const progress&) { return !stopping_; };
+  }
+
+  [[nodiscard]] served_engine prepared(const cf::model& model) const {
+    return backend_.prepare(model, options_.batching);
   }
 
   [[nodiscard]] cf::model updated(const cf::model& model, const cf::changes& changed) const {
-    return backend_.update(model, changed, {[this](const progress&) { return !stopping_; }});
+    return backend_.update(model, changed, {until_stopped()});
   }
 
   /// Serves all that the store has. It starts from the served model, unless the files have been read anew.
-  void catch_up() {
+  void catch_up(double max_drift = 0) {
     std::unique_lock lock{store_mutex_};
     const index_t generation = store_.generation();
     const index_t last = recorded_;
     const bool goes_on = current_ && current_->generation == generation;
-    const cf::model model = goes_on ? current_->engine.model() : store_.model();
+    const cf::model model = store_.model();
     const std::vector<rating_edits>& all = store_.edits();
     const std::vector<rating_edits> edits{goes_on ? all.end() - (last - current_->applied) : all.begin(),
                                           all.end()};
     lock.unlock();
-    publish(edits.empty() ? model : updated(model, merge_edits(edits)), last, generation);
+    publish(goes_on ? current_->engine.updated(merge_edits(current_->engine.outline(), edits),
+                                               {max_drift, until_stopped()})
+                    : prepared(edits.empty() ? model : updated(model, merge_edits(model, edits))),
+            last, generation);
   }
 
   void fold() {
@@ -145,39 +166,81 @@ class live_model {
     store_.reload();
   }
 
+  /// An entry takes about 100 bytes, so a fold comes after some 10,000, or one for every 100 ratings.
+  [[nodiscard]] index_t fold_bytes() const {
+    return options_.fold_bytes.value_or(std::max<index_t>(1_MiB, store_.model().rating_count()));
+  }
+
+  void keep_journal_short() {
+    // Edits that are not yet served must stay in the store.
+    const auto served_edits = [&] {
+      const auto live = current();
+      return live->generation == store_.generation()
+                 ? std::ssize(store_.edits()) - (recorded_ - live->applied)
+                 : 0;
+    };
+    for (std::unique_lock lock{mutex_};; fold_due_ = false) {
+      changed_.wait(lock, [&] { return stopping_ || (fold_due_ && current_->applied > folded_); });
+      if (stopping_) return;
+      folded_ = current_->applied;
+      lock.unlock();
+      const bool has_folded = attempt("fold", "so the journal goes on growing", [&] {
+        store_.fold(store_mutex_, served_edits, std::bind_front(&live_model::updated, this));
+      });
+      fold_patience_ = has_folded ? 1 : 2 * fold_patience_;
+      lock.lock();
+    }
+  }
+
   void keep_up() {
-    // A failed rebuild is tried again when there is news, or after a while.
+    using namespace std::chrono_literals;
+    // A failed update is tried again when there is news, or after a while. A lull is the time to relearn.
     const auto news = [&] { return std::pair{generation_, recorded_.load()}; };
     const auto served = [&] { return std::pair{current_->generation, current_->applied}; };
+    bool has_failed = false;
     for (auto tried = served();;) {
       std::unique_lock lock{mutex_};
-      changed_.wait_for(lock, std::chrono::seconds{10},
+      const bool has_drift = current_->engine.drift > 0;
+      changed_.wait_for(lock, has_drift && !has_failed ? 500ms : 10s,
                         [&] { return stopping_ || reload_due_ || (news() != tried && news() != served()); });
       if (stopping_) return;
       const bool reloads = std::exchange(reload_due_, false);
       const auto latest = news();
       lock.unlock();
       if (!reloads) tried = latest;
-      if (reloads || latest != served()) build(reloads);
+      if (!reloads && latest == served() && !has_drift) continue;
+      const auto start = clock::now();
+      has_failed = !build(reloads ? task::reload : (latest != served() ? task::update : task::relearn));
+      // Queries share the device, so a stream of edits must leave them most of it.
+      std::this_thread::sleep_for(std::min<clock::duration>(2 * (clock::now() - start), 30ms));
     }
   }
 
-  void build(bool reloads) {
-    const char* kind = reloads ? "reload" : "rebuild";
-    const char* outcome = "ok";
+  bool build(task kind) {
+    const bool is_done =
+        attempt(kind == task::reload ? "reload" : "rebuild", "so the old model goes on serving", [&] {
+          if (kind == task::reload) {
+            const std::scoped_lock lock{store_mutex_};
+            store_.reload();
+            take_news();
+          }
+          catch_up(kind == task::relearn ? 0 : options_.max_drift);
+        });
+    if (!is_done) doubt_device();
+    return is_done;
+  }
+
+  template <class Action>
+  bool attempt(const char* kind, const char* otherwise, const Action& action) {
+    bool is_done = true;
     try {
-      if (reloads) {
-        const std::scoped_lock lock{store_mutex_};
-        store_.reload();
-        take_news();
-      }
-      catch_up();
+      action();
     } catch (const std::exception& failure) {
-      outcome = "failed";
-      doubt_device();
-      if (!stopping_) warn("the ", kind, " failed, so the old model goes on serving: ", failure.what());
+      is_done = false;
+      if (!stopping_) warn("the ", kind, " failed, ", otherwise, ": ", failure.what());
     }
-    builds_.add(concat("kind=\"", kind, "\",outcome=\"", outcome, '"'));
+    builds_.add(concat("kind=\"", kind, "\",outcome=\"", is_done ? "ok" : "failed", '"'));
+    return is_done;
   }
 
   const service_options& options_;
@@ -189,14 +252,19 @@ class live_model {
   fault_watch device_watch_{true};
   fault_watch journal_watch_{false};
   std::atomic<index_t> recorded_ = 0;
+  group_commit<rating_edits> commits_;
+  std::atomic<index_t> fold_patience_ = 1;  ///< It doubles with each failure.
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::shared_ptr<const version> current_;  ///< Only the builder changes it, so only that reads it unlocked.
   index_t generation_ = 0;
   bool reload_due_ = false;
+  bool fold_due_ = false;
+  index_t folded_ = 0;  ///< The last sequence number that a fold has tried to take.
   std::atomic<bool> stopping_ = false;
   std::thread builder_;
+  std::thread folder_;
 };
 
 }  // namespace gpuml::cli

@@ -4,8 +4,6 @@
 #include "../common/text.hpp"
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -52,11 +50,7 @@ class metric {
     double sum = 0;
   };
 
-  static std::string decimal(double value) {
-    std::array<char, 32> digits{};
-    return {digits.data(),
-            std::to_chars(digits.begin(), digits.end(), value, std::chars_format::general, 15).ptr};
-  }
+  static std::string decimal(double value) { return concat(rounded{value, 15}); }
 
   static void describe(std::string& text, const char* name, const char* help, const char* type) {
     append(text, "# HELP ", name, ' ', help, "\n# TYPE ", name, ' ', type, '\n');
@@ -75,7 +69,7 @@ struct service_metrics {
                  "From the end of a request's headers to its reply.",
                  {0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 2, 10}};
   metric batches{"gpuml_batch_size", "Queries in a device batch.", {1, 2, 4, 8, 16, 32, 64, 128, 512, 4096}};
-  metric builds{"gpuml_builds_total", "Rebuilds and reloads, by outcome."};
+  metric builds{"gpuml_builds_total", "Updates, reloads and folds, by outcome."};
 };
 
 }  // namespace gpuml::cli

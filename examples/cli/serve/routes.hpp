@@ -28,6 +28,8 @@ class routes {
       throw http_error{503, reason.what()};
     } catch (const http_error&) {
       throw;
+    } catch (const invalid_argument& reason) {
+      throw http_error{400, reason.what()};
     } catch (const std::exception&) {
       model_.doubt_device();
       throw;
@@ -46,6 +48,7 @@ class routes {
 
   static constexpr int max_top = 1000;
   static constexpr int max_reasons = 20;
+  static constexpr std::size_t max_conditions = 20;
   static constexpr index_t max_results = 100'000;
 
   struct route {
@@ -98,10 +101,15 @@ class routes {
       throw with_header(http_error{401, "this route needs the bearer token"}, "WWW-Authenticate", "Bearer");
   }
 
-  /// The parameters as a JSON object, in which all but `id` are integers if they look it.
+  /// The parameters as a JSON object, in which all but `id` are integers if they look it. Only `where` may
+  /// repeat.
   static nlohmann::json query_of(request in, std::string_view id) {
     nlohmann::json query = nlohmann::json::object();
     for (const auto& [name, text] : parse_query(in.query)) {
+      if (name == "where") {
+        query[name].push_back(text);
+        continue;
+      }
       if (query.contains(name)) throw http_error{400, "the parameter ", in_quotes(name), " is given twice"};
       const std::optional<index_t> number = name == id ? std::nullopt : to_number<index_t>(text);
       query[name] = number ? nlohmann::json(*number) : nlohmann::json(text);
@@ -115,15 +123,18 @@ class routes {
     return numbers;
   }
 
-  static cf::list_options options_of(const json_input& input, const cf::model& model) {
+  static cf::list_options options_of(const json_input& input, const cf::model_outline& model) {
     cf::list_options options{.top = input["top"].count(10, 1, max_top),
                              .reasons = input["reasons"].count(0, 0, max_reasons)};
     if (input["allow"]) options.allow = numbers_of(input["allow"], model.items());
     options.deny = numbers_of(input["deny"], model.items());
+    for (const json_input& each : input["where"].elements()) options.where.push_back(each.text());
+    if (options.where.size() > max_conditions)
+      input["where"].fail(concat("has more than ", max_conditions, " conditions"));
     return options;
   }
 
-  static json_output items_of(const cf::model& model, std::span<const cf::scored_item> items) {
+  static json_output items_of(const cf::model_outline& model, std::span<const cf::scored_item> items) {
     json_output list = array_for(items.size());
     for (const cf::scored_item& each : items)
       list.push_back(object_of("item", model.items()[each.item], "score", each.score));
@@ -131,7 +142,7 @@ class routes {
   }
 
   /// `user` is empty for a given history.
-  static json_output list_of(const cf::model& model, const std::string& user,
+  static json_output list_of(const cf::model_outline& model, const std::string& user,
                              const cf::recommendations& lists, index_t list, bool with_reasons) {
     json_output items = items_of(model, lists[list]);
     for (std::size_t rank = 0; with_reasons && rank < items.size(); ++rank)
@@ -143,22 +154,22 @@ class routes {
   [[nodiscard]] http_reply recommend_one(request in) const {
     const nlohmann::json query = query_of(in, "user");
     const json_input input{&query, "query"};
-    input.allow({"user", "top", "reasons"});
+    input.allow({"user", "top", "reasons", "where"});
     const auto live = model_.current();
-    const cf::model& model = live->engine.model();
+    const cf::model_outline& model = live->engine.outline();
     const std::string user = input["user"].id();
     const cf::list_options options = options_of(input, model);
     const cf::recommendations lists = live->engine.recommend({model.users().find(user)}, options);
     return {text_of(list_of(model, user, lists, 0, options.reasons > 0))};
   }
 
-  static csr_matrix<float> history_of(const json_input& history, const cf::model& model) {
+  static csr_matrix<float> history_of(const json_input& history, const cf::model_outline& model) {
     io::rating_list given;
     given.users.add("someone");
     for (const json_input& each : history.elements()) {
-      each.allow({"item", "rating"});
-      given.add("someone", each["item"].id(),
-                model.settings().implicit && !each["rating"] ? 1 : each["rating"].rating());
+      each.allow({"item", "rating", "time"});
+      given.add("someone", each["item"].id(), requested_rating(each, model.settings()),
+                requested_time(each, model.settings()).value_or(0));
     }
     return model.histories(given);
   }
@@ -166,10 +177,10 @@ class routes {
   [[nodiscard]] http_reply recommend_many(request in) const {
     const nlohmann::json body = parse_json(in.body);
     const json_input input{&body};
-    input.allow({"users", "history", "top", "reasons", "allow", "deny"});
+    input.allow({"users", "history", "top", "reasons", "allow", "deny", "where"});
     if (!input["users"] == !input["history"]) input.fail("must have either users or a history");
     const auto live = model_.current();
-    const cf::model& model = live->engine.model();
+    const cf::model_outline& model = live->engine.outline();
     const cf::list_options options = options_of(input, model);
     const std::vector<json_input> users = input["users"].elements();
     if (std::ssize(users) * options.top * (1 + options.reasons) > max_results)
@@ -193,8 +204,8 @@ class routes {
     std::vector<cf::pair> pairs;
     for (const json_input& each : asked) {
       each.allow({"user", "item"});
-      pairs.push_back({live->engine.model().users().find(each["user"].id()),
-                       live->engine.model().items().find(each["item"].id())});
+      pairs.push_back({live->engine.outline().users().find(each["user"].id()),
+                       live->engine.outline().items().find(each["item"].id())});
     }
     const std::vector<cf::prediction> found = live->engine.predict(pairs);
     json_output all = array_for(found.size());
@@ -208,9 +219,9 @@ class routes {
   [[nodiscard]] http_reply similar(request in) const {
     const nlohmann::json query = query_of(in, "item");
     const json_input input{&query, "query"};
-    input.allow({"item", "top"});
+    input.allow({"item", "top", "where"});
     const auto live = model_.current();
-    const cf::model& model = live->engine.model();
+    const cf::model_outline& model = live->engine.outline();
     const int item = model.items().find(input["item"].id());
     const cf::item_lists lists = live->engine.similar({item}, options_of(input, model));
     return {text_of(
@@ -219,8 +230,8 @@ class routes {
 
   [[nodiscard]] http_reply edit(request in) const {
     const auto live = model_.current();
-    rating_edits edits = requested_edits(in.body, live->engine.model().settings().implicit);
-    if (live->engine.model().similarity().kind == cf::similarity_kind::custom)
+    rating_edits edits = requested_edits(in.body, live->engine.outline().settings());
+    if (live->engine.outline().similarity().kind == cf::similarity_kind::custom)
       throw http_error{409, "this model has a similarity of its user's own, so the server cannot rebuild it"};
     try {
       const std::size_t accepted = edits.size();
@@ -235,19 +246,19 @@ class routes {
     if (const char* fault = model_.fault()) throw http_error{503, fault};
     const auto live = model_.current();
     return {text_of(object_of("status", "ready", "version", live->number, "applied", live->applied, "pending",
-                              model_.recorded() - live->applied))};
+                              model_.recorded() - live->applied, "drift",
+                              static_cast<float>(live->engine.drift)))};
   }
 
   [[nodiscard]] http_reply report(request /*in*/) const {
     const auto live = model_.current();
-    const cf::model& model = live->engine.model();
+    const cf::model_outline& model = live->engine.outline();
     std::string text;
     for (const metric* each : {&metrics_.requests, &metrics_.latency, &metrics_.batches, &metrics_.builds})
       each->write(text);
     metric::write_gauge(text, "gpuml_model_users", "In the model being served.", model.users().size());
     metric::write_gauge(text, "gpuml_model_items", "In the model being served.", model.items().size());
-    metric::write_gauge(text, "gpuml_model_ratings", "In the model being served.",
-                        std::ssize(model.ratings().values));
+    metric::write_gauge(text, "gpuml_model_ratings", "In the model being served.", model.rating_count());
     metric::write_gauge(text, "gpuml_pending_edits", "Acknowledged requests that are not yet in it.",
                         model_.recorded() - live->applied);
     return {text, "text/plain; version=0.0.4"};

@@ -14,14 +14,23 @@ struct service_options {
   std::string host = "127.0.0.1";
   int port = 8080;
   std::string token;
-  bool folds = false;
+  bool folds = false;  ///< At the start.
+  /// The journal's bytes at which it is folded while serving. Unset: by the model's size.
+  std::optional<index_t> fold_bytes;
+  double max_drift = 0.01;
   preference preferred = preference::neither;
   http_limits limits;
   cf::batcher_options batching;
 };
 
+/// A recommender, on whichever executor.
+struct served_engine : cf::batcher {
+  double drift;
+  std::function<served_engine(const cf::changes&, const cf::update_options&)> updated;
+};
+
 struct service_backend {
-  std::function<cf::batcher(const cf::model&, const cf::batcher_options&)> prepare;
+  std::function<served_engine(const cf::model&, const cf::batcher_options&)> prepare;
   std::function<cf::model(const cf::model&, const cf::changes&, const cf::build_options&)> update;
 };
 

@@ -23,18 +23,19 @@ struct prediction {
   prediction_status status;  ///< Whether it is only the baseline, and why.
 };
 
-/// Each call waits, and gives what the recommender would. Calls share a batch if they have the same `top` and
-/// `reasons`; one with a filter, a history or a progress callback is a batch of its own. Copies share their
-/// queues.
+/// Each call waits, and gives what the recommender would. Calls share a batch if they have the same `top`,
+/// `reasons` and `where`; one with `allow`, `deny`, a history or a progress callback is a batch of its own.
+/// Copies share their queues.
 class batcher {
  public:
   /// Serves a `recommender` on any executor, which it shares.
   template <class Recommender>
     requires requires(const Recommender& engine) { engine.recommend_all(); }
   explicit batcher(const Recommender& engine, batcher_options options = {})
-      : state_(std::make_shared<state>(engine.model(), std::move(options))) {
+      : state_(std::make_shared<state>(engine.outline(), std::move(options))) {
     detail::require(state_->options.max_batch > 0 && state_->options.max_pending > 0,
                     "max_batch and max_pending must be positive");
+    state_->model = [engine]() -> const cf::model& { return engine.model(); };
     state_->recommend = [engine](const auto& users, const auto& chosen) {
       return engine.recommend(users, chosen);
     };
@@ -47,8 +48,11 @@ class batcher {
     state_->predict = [engine](const auto& pairs, const outputs& out) { engine.predict(pairs, out); };
   }
 
-  /// The model that it serves.
-  [[nodiscard]] const cf::model& model() const { return state_->model; }
+  /// As `recommender::outline`.
+  [[nodiscard]] const model_outline& outline() const { return state_->outline; }
+
+  /// As `recommender::model`.
+  [[nodiscard]] const cf::model& model() const { return state_->model(); }
 
   /// As `recommender::recommend`.
   [[nodiscard]] recommendations recommend(const std::vector<int>& users,
@@ -89,7 +93,7 @@ class batcher {
   template <class Lists>
   using list_call = std::function<Lists(const std::vector<int>&, const list_options&)>;
   template <class Lists>
-  using list_queue = detail::merge_queue<std::pair<int, int>, int, Lists>;
+  using list_queue = detail::merge_queue<std::tuple<int, int, std::vector<std::string>>, int, Lists>;
 
   struct predictions {
     std::vector<float> ratings;
@@ -97,10 +101,12 @@ class batcher {
   };
 
   struct state {
-    state(cf::model served, batcher_options chosen) : model(std::move(served)), options(std::move(chosen)) {}
+    state(model_outline served, batcher_options chosen)
+        : outline(std::move(served)), options(std::move(chosen)) {}
 
-    cf::model model;
+    model_outline outline;
     batcher_options options;
+    std::function<const cf::model&()> model;
     list_call<recommendations> recommend;
     list_call<item_lists> similar;
     std::function<recommendations(const csr_matrix<float>&, const list_options&)> recommend_from;
@@ -144,7 +150,7 @@ class batcher {
     if (options.allow || !options.deny.empty() || options.progress || count >= state_->options.max_batch)
       return run(queries);
     const auto [whole, first] =
-        queue.call({options.top, options.reasons}, queries, state_->options.max_batch, run);
+        queue.call({options.top, options.reasons, options.where}, queries, state_->options.max_batch, run);
     return detail::part_of(*whole, first, count);
   }
 

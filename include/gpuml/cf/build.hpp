@@ -7,13 +7,18 @@
 namespace gpuml::cf::inline GPUML_ABI {
 
 /// Just the lists, from CSR on the host or the device: a row a user, and a column an item. A stored zero is a
-/// rating. Of the settings, it reads `list_size`, `shrink` and `min_support`.
+/// rating. Of the settings, it reads `list_size`, `shrink` and `min_support`. For a learned `ranking` it
+/// reads `implicit` too, and the entries keep their order but score their weights.
 template <executor Executor, class Similarity = cosine>
 item_lists neighbours(const Executor& executor, const matrix_view& ratings, const Similarity& similarity = {},
                       const settings& chosen = {}, const build_options& options = {}) {
   item_lists lists;
-  detail::access::state(lists) =
-      detail::find_lists(executor, ratings, detail::if_sound(similarity), chosen, options).lists;
+  detail::list_arrays& found = detail::access::state(lists);
+  found =
+      detail::find_lists(executor, ratings, detail::checked_similarity(similarity), chosen, options.progress)
+          .lists;
+  const auto weights = std::exchange(found.weights, {});
+  for (index_t i = 0; i < weights.size(); ++i) found.entries[i].score = weights[i];
   return lists;
 }
 
@@ -22,8 +27,8 @@ template <executor Executor, class Similarity = cosine>
 model build(const Executor& executor, const io::rating_list& ratings, const Similarity& similarity = {},
             const settings& chosen = {}, const build_options& options = {}) {
   const detail::trace_range<Executor> range{"gpuml::cf::build"};
-  detail::rating_table table = detail::merged_table(executor, {}, ratings, {}, chosen.implicit);
-  return detail::assemble(executor, std::move(table), detail::if_sound(similarity), chosen, options);
+  return detail::build_model(executor, {}, ratings, {}, detail::checked_similarity(similarity), chosen,
+                             options.progress);
 }
 
 /// The model that `build` would make of the changed ratings, for a model with a similarity of your own.
@@ -32,9 +37,8 @@ template <executor Executor, class Similarity>
 model update(const Executor& executor, const model& old, const changes& changed, const Similarity& similarity,
              const build_options& options = {}) {
   const detail::trace_range<Executor> range{"gpuml::cf::update"};
-  detail::rating_table table = detail::merged_table(executor, detail::access::state(old)->table,
-                                                    changed.ratings, changed, old.settings().implicit);
-  return detail::assemble(executor, std::move(table), detail::if_sound(similarity), old.settings(), options);
+  return detail::build_model(executor, *detail::access::state(old)->table, changed.ratings, changed,
+                             detail::checked_similarity(similarity), old.settings(), options.progress);
 }
 
 /// The same for a model with a built-in similarity.

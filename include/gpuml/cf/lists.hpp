@@ -13,7 +13,7 @@ namespace gpuml::cf {
 /// An entry of a list.
 struct alignas(8) scored_item {
   int item;     ///< Its number in `model::items()`.
-  float score;  ///< A similarity, or what a ranking gave it.
+  float score;  ///< A similarity, a weight, or what a ranking gave it.
 
   /// Compares both members.
   bool operator==(const scored_item&) const = default;
@@ -26,6 +26,7 @@ using namespace gpuml::detail;
 struct list_arrays {
   std::vector<index_t> offsets{0};
   host_array<scored_item> entries;
+  host_array<float> weights;  ///< Learned ones, for each entry, or none.
 };
 
 }  // namespace detail

@@ -55,13 +55,15 @@ struct list_options {
   int reasons = 0;
   /// Counts lists.
   progress_callback progress{};
+  /// What an item's attributes must all meet, such as "genres=Comedy|Drama", "brand!=Acme" or "price<20".
+  std::vector<std::string> where{};
 };
 
 /// A list for each user asked about, best first.
 class recommendations : public item_lists {
  public:
-  /// The rated items that led to a list's entry, each with its similarity times its rating, largest first. An
-  /// item that is listed only for being popular has none.
+  /// The rated items that led to a list's entry, each with its similarity or weight times its rating,
+  /// largest first. An item that is listed only for being popular has none, and a repeat starts with itself.
   [[nodiscard]] std::span<const scored_item> reasons(index_t list, index_t rank) const {
     detail::require(rank >= 0 && rank < std::ssize((*this)[list]), "list ", list, " has no entry ", rank);
     return state_.lists.size() == 0 ? std::span<const scored_item>{}

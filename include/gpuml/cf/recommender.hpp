@@ -4,6 +4,8 @@
 
 #include <gpuml/cf/detail/query/group_model.hpp>
 
+#include <numeric>
+
 namespace gpuml::cf {
 
 /// Scratch for `predict_async` and `recommend_async`.
@@ -16,20 +18,31 @@ inline namespace GPUML_ABI {
 template <executor Executor>
 class recommender {
   static constexpr bool is_single = requires { typename detail::launcher_t<Executor>; };
+  using prepared = detail::prepared_model<Executor>;
 
  public:
   /// Uploads the model, and waits. Its lists must fit in the budget. Its ratings stay on the host if they
-  /// would take most of the rest.
-  recommender(const Executor& executor, const cf::model& built)
-      : prepared_(std::make_shared<detail::prepared_model<Executor>>(executor, built)) {}
+  /// would take most of the rest. The items' `attributes` are for `list_options::where`.
+  recommender(const Executor& executor, const cf::model& built, io::attribute_table attributes = {})
+      : state_(std::make_shared<prepared>(
+            executor, built, std::make_shared<detail::attribute_index>(std::move(attributes)))) {}
 
-  /// The model that it runs.
-  [[nodiscard]] const cf::model& model() const { return prepared_->model(); }
+  /// The ids and settings of its model.
+  [[nodiscard]] const model_outline& outline() const { return state_->loaded().outline(); }
+
+  /// The model that it runs. After an update, the first call copies that to the host.
+  [[nodiscard]] const cf::model& model() const { return state_->loaded().model(); }
+
+  /// The share of the ratings that has changed since the weights were learned. See `update_options`.
+  [[nodiscard]] double drift() const {
+    return static_cast<double>(state_->loaded().stale_ratings()) /
+           static_cast<double>(outline().rating_count());
+  }
 
   /// Predicts any number of pairs, on the host or the device.
   void predict(array_view<const pair> pairs, const outputs& out,
                const progress_callback& progress = {}) const {
-    prepared_->predict(pairs, out, progress);
+    state_->predict(pairs, out, progress);
   }
 
   /// The ratings, on the host.
@@ -39,33 +52,34 @@ class recommender {
     return ratings;
   }
 
-  /// The best items that each user has not rated. An unknown user gets the most rated items.
+  /// The best items that each user has not rated, or with `repeats` of all. An unknown user gets the most
+  /// popular items.
   [[nodiscard]] recommendations recommend(const std::vector<int>& users,
                                           const list_options& options = {}) const {
-    return prepared_->recommend(users, nullptr, options);
+    return state_->recommend(users, nullptr, options);
   }
 
   /// The same for users and lists on the host or the device, without reasons. Each list takes `options.top`
   /// places, and a short one is filled up with item -1.
   void recommend(array_view<const int> users, array_view<scored_item> lists,
                  const list_options& options) const {
-    prepared_->recommend_into(users, lists, options);
+    state_->recommend_into(users, lists, options);
   }
 
   /// For every user of the model.
   [[nodiscard]] recommendations recommend_all(const list_options& options = {}) const {
-    return recommend(first_numbers(model().users().size()), options);
+    return recommend(first_numbers(outline().users().size()), options);
   }
 
   /// For people who need not be in the model: a row each, as `model::histories` makes them.
   [[nodiscard]] recommendations recommend_from(const csr_matrix<float>& histories,
                                                const list_options& options = {}) const {
-    return prepared_->recommend(first_numbers(histories.rows), &histories, options);
+    return state_->recommend(first_numbers(histories.rows), &histories, options);
   }
 
   /// Each item's nearest neighbours. An unknown item has none.
   [[nodiscard]] item_lists similar(const std::vector<int>& items, const list_options& options = {}) const {
-    return prepared_->similar(items, options);
+    return state_->similar(items, options);
   }
 
   /// Allocates scratch that suits calls of up to `queries` pairs or users, and waits. Larger calls work too,
@@ -74,7 +88,7 @@ class recommender {
   [[nodiscard]] workspace reserve(index_t queries, const list_options& options = {}) const
     requires is_single
   {
-    return prepared_->reserve(queries, options);
+    return state_->reserve(queries, options);
   }
 
   /// Queues the prediction of device pairs into device outputs on `stream` (null: the executor's). It neither
@@ -83,7 +97,7 @@ class recommender {
                      CUstream_st* stream = nullptr) const
     requires is_single
   {
-    prepared_->predict_async(pairs, out, scratch, stream);
+    state_->predict_async(pairs, out, scratch, stream);
   }
 
   /// The same for `recommend(users, lists, options)`, with the options that `scratch` was reserved for.
@@ -91,24 +105,26 @@ class recommender {
                        CUstream_st* stream = nullptr) const
     requires is_single
   {
-    prepared_->recommend_async(users, lists, scratch, stream);
+    state_->recommend_async(users, lists, scratch, stream);
   }
 
   /// The model for use inside your own kernel. Throws `invalid_argument` if the ratings stayed on the host.
   [[nodiscard]] model_ref ref() const
     requires is_single
   {
-    return prepared_->ref();
+    return state_->ref();
   }
 
  private:
+  friend gpuml::detail::access;
+
   static std::vector<int> first_numbers(index_t count) {
     std::vector<int> numbers(count);
     std::iota(numbers.begin(), numbers.end(), 0);
     return numbers;
   }
 
-  std::shared_ptr<const detail::prepared_model<Executor>> prepared_;
+  std::shared_ptr<const prepared> state_;
 };
 
 }  // namespace GPUML_ABI

@@ -17,6 +17,7 @@ enum class centring : std::uint8_t {
 enum class ranking : std::uint8_t {
   sum,         ///< Of similarity times rating.
   prediction,  ///< It favours obscure items, and is far slower.
+  learned,     ///< The sum of rating times a weight, which a ridge regression finds for each item.
 };
 
 /// How a model is built and used.
@@ -35,6 +36,15 @@ struct settings {
   /// Whether repeats of a pair add up. Otherwise the last wins.
   bool implicit = false;
 
+  /// In days. Above 0, recommendations start from what has been popular lately, and a user's later ratings
+  /// count more. The ratings then need times, and must not be negative.
+  double half_life = 0;
+  /// Whether a user's own items may be recommended again. It needs a `half_life`.
+  bool repeats = false;
+
+  /// The best for top-N lists.
+  static constexpr settings learned() { return {.list_size = 128, .ranking = ranking::learned}; }
+
   /// Nascimento's: a plain weighted average, by which it also ranks.
   static constexpr settings classic() {
     return {.shrink = 0, .centring = centring::none, .damping = 0, .ranking = ranking::prediction};
@@ -47,15 +57,26 @@ struct build_options {
   progress_callback progress{};
 };
 
+/// What updating a recommender takes.
+struct update_options {
+  /// Learned weights are kept until this share of the ratings has changed since they were found. 0 gives
+  /// just what a fresh build would.
+  double max_drift = 0;
+  /// Counts items, once for each pass over them.
+  progress_callback progress{};
+};
+
 /// Removals apply first, and what they name need not exist.
 struct changes {
-  io::rating_list ratings{};                 ///< To add or change.
+  io::rating_list ratings{};                 ///< To add or change. With a half-life they need times.
   io::rating_list removed_pairs{};           ///< Their values are ignored.
   std::vector<std::string> removed_users{};  ///< Ids, with all of their ratings.
   std::vector<std::string> removed_items{};  ///< The same for items.
 };
 
 namespace detail {
+
+inline constexpr int most_learned_neighbours = 1024;
 
 inline void check(const settings& given) {
   using gpuml::detail::require;
@@ -66,6 +87,15 @@ inline void check(const settings& given) {
   require(in_range(given.shrink), "shrink must be from 0 to 1e12, but is ", given.shrink);
   require(in_range(given.damping), "damping must be from 0 to 1e12, but is ", given.damping);
   require(in_range(given.bias_damping), "bias_damping must be from 0 to 1e12, but is ", given.bias_damping);
+  require(given.half_life == 0 || (given.half_life >= 1e-6 && given.half_life <= 1e12),
+          "half_life must be 0, or from 1e-6 to 1e12 days, but is ", given.half_life);
+  require(given.half_life == 0 || given.ranking != ranking::prediction,
+          "a ranking by prediction cannot have a half-life");
+  require(!given.repeats || given.half_life > 0, "repeats need a half-life");
+  require(given.ranking != ranking::learned ||
+              (given.list_size > 0 && given.list_size <= most_learned_neighbours),
+          "learned weights need a list_size from 1 to ", most_learned_neighbours, ", but it is ",
+          given.list_size);
 }
 
 }  // namespace detail

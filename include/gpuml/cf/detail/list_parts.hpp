@@ -37,10 +37,15 @@ inline void gather_lists(communicator& comm, list_arrays& lists) {
   message mine;
   mine.put(lists.offsets);
   mine.put(lists.entries);
+  mine.put(lists.weights);
   lists = {};
   comm.exchange(std::move(mine), [&](int /*member*/, message_reader in) {
     const std::span<const index_t> offsets = in.take<index_t>();
     append_lists(lists, offsets, in.take<scored_item>().data());
+    const std::span<const float> weights = in.take<float>();
+    const index_t held = lists.weights.size();
+    lists.weights.resize(held + std::ssize(weights));
+    std::ranges::copy(weights, lists.weights.data() + held);
   });
 }
 

@@ -27,6 +27,20 @@ inline constexpr index_t cpu_batch_work = index_t{1} << 28;
 inline constexpr index_t build_batch_bytes = 1_GiB;
 /// Each range of a paged build is a pass over every column (cf/netflix-256m).
 inline constexpr index_t most_ranges = 64;
+/// An item with more ratings than this is indexed by a block, and any other by a warp (cf/purchases).
+inline constexpr index_t light_item_ratings = 1024;
+/// The regressions that are gathered at once. Each such batch is a pass over its neighbours' rows
+/// (cf/netflix-learned).
+inline constexpr index_t gpu_system_bytes = 2_GiB;
+inline constexpr index_t cpu_system_bytes = 512_MiB;
+inline constexpr int ridge_threads = 256;
+
+// Updating.
+
+/// Lists are revised while they are this short, and at most one item in so many has changed. Otherwise all
+/// are made anew (cf/purchases-update).
+inline constexpr int longest_revised_list = 1024;
+inline constexpr index_t items_per_revised_item = 4;
 
 // Queries.
 

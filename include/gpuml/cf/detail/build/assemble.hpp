@@ -1,8 +1,9 @@
 // Checks a build's arguments, and makes a model of its table and its lists.
 #pragma once
 
+#include <gpuml/cf/detail/build/biases.hpp>
 #include <gpuml/cf/detail/build/list_builder.hpp>
-#include <gpuml/cf/model.hpp>
+#include <gpuml/cf/detail/build/table_merger.hpp>
 #include <gpuml/parallel/group.hpp>
 
 namespace gpuml::cf::detail {
@@ -44,82 +45,80 @@ inline void check(const any_similarity& given) {
           "bm25 needs k1 from 0 to 1e12 and b from 0 to 1, but has ", k1, " and ", b);
 }
 
-/// Every centring is a mean, a user's bias and an item's.
-inline void find_biases(thread_pool& threads, const index_summary& found, model_state& state) {
-  const csr_matrix<float>& ratings = state.table.matrix;
-  const bool damped = state.settings.centring == centring::biases;
-  const double damping = damped ? state.settings.bias_damping : 0;
-  double sum = 0;
-  for (index_t item = 0; item < ratings.columns; ++item)
-    sum = fused(found.profiles[item].mean, static_cast<double>(found.records[item].count), sum);
-  const double mean = sum / static_cast<double>(ratings.offsets.back());
-  state.summary = {mean, found.lowest, found.highest};
-  state.item_biases.assign(ratings.columns, 0);
-  state.user_biases.assign(ratings.rows, 0);
-  for (index_t item = 0; item < ratings.columns && state.settings.centring != centring::none; ++item) {
-    const double count = found.records[item].count;
-    state.item_biases[item] = (found.profiles[item].mean - mean) * (count / (count + damping));
+/// What a `list_builder` takes for a similarity.
+template <class Similarity>
+auto checked_similarity(const Similarity& given) {
+  if constexpr (similarity_policy<Similarity> && !built_in<Similarity>) {
+    return given;
+  } else {
+    const any_similarity known = if_sound(given);
+    check(known);
+    return known;
   }
-  if (!damped) return;
+}
+
+inline void check_ratings(const matrix_view& ratings) {
+  require(ratings.layout == layout::csr, "ratings must be in CSR, where an absent entry means unrated");
+  require(ratings.rows > 0 && ratings.columns > 0, "there are no ratings");
+  require(ratings.rows <= std::numeric_limits<int>::max(), "there must be fewer than 2^31 users");
+}
+
+/// Each rating in a table was finite, so a row that `index()` refuses has a sum that is not.
+template <class Index>
+auto naming_overflow(const io::id_table& users, const Index& index) {
+  try {
+    return index();
+  } catch (const row_error& bad) {
+    throw invalid_argument{concat("the repeated ratings of user '", users[static_cast<int>(bad.row())],
+                                  "' add up to more than a float holds")};
+  }
+}
+
+template <class Similarity>
+model assemble(thread_pool& threads, std::shared_ptr<const rating_table> table, const Similarity& similarity,
+               const settings& chosen, const index_summary& summary, list_arrays lists) {
+  model_state state{{chosen, any_similarity{similarity_kind::custom}}};
+  if constexpr (built_in<Similarity>) state.similarity = similarity;
+  state.set_table(std::move(table));
+  access::state(state.neighbours) = std::move(lists);
+  find_item_biases(summary, state);
+  state.user_biases.resize(state.users->size());
   cpu_launcher{threads}.for_each(
-      ratings.rows,
-      [=, offsets = ratings.offsets.data(), items = ratings.indices.data(), values = ratings.values.data(),
-       item_biases = state.item_biases.data(), user_biases = state.user_biases.data()]
-      GPUML_INLINE_LAMBDA(index_t user) {
-        double rest = 0;
-        for (index_t i = offsets[user]; i < offsets[user + 1]; ++i)
-          rest += values[i] - mean - item_biases[items[i]];
-        user_biases[user] = rest / (static_cast<double>(offsets[user + 1] - offsets[user]) + damping);
-      },
-      256);
+      state.users->size(),
+      find_user_bias{state, state.table->view(), state.item_biases.data(), state.user_biases.data()}, 256);
+  return model_of(std::move(state));
 }
 
 inline namespace GPUML_ABI {
 
 template <class Executor, class Similarity>
 found_lists find_lists(const Executor& executor, const matrix_view& ratings, const Similarity& similarity,
-                       const settings& chosen, const build_options& options) {
+                       const settings& chosen, const progress_callback& progress) {
   check(chosen);
-  require(ratings.layout == layout::csr, "ratings must be in CSR, where an absent entry means unrated");
-  require(ratings.rows > 0 && ratings.columns > 0, "there are no ratings");
-  require(ratings.rows <= std::numeric_limits<int>::max(), "there must be fewer than 2^31 users");
-  using stored = std::conditional_t<built_in<Similarity>, any_similarity, Similarity>;
-  if constexpr (built_in<Similarity>) check(any_similarity{similarity});
+  check_ratings(ratings);
   return on_members(
-      executor, options.progress,
+      executor, progress,
       [&]<class Member>(const Member& member, communicator& comm, const progress_callback& watch) {
-        return list_builder<Member, stored>{member, comm, ratings, similarity, chosen, watch}.build();
+        list_builder<Member, Similarity> builder{member, ratings, similarity, chosen, watch};
+        return found_lists{builder.summary(), builder.build(comm)};
       });
 }
 
-template <class Executor>
-rating_table merged_table(const Executor& executor, const rating_table& old, const io::rating_list& added,
-                          const changes& removed, bool implicit) {
-  const trace_range<Executor> stage{"merge ratings"};
-  return table_merger{state_of(executor).threads(), old, added}.merge(removed, implicit);
-}
-
+/// Of an old table, with the ratings `added` and without what is `removed`.
 template <class Executor, class Similarity>
-model assemble(const Executor& executor, rating_table table, const Similarity& similarity,
-               const settings& chosen, const build_options& options) {
-  found_lists found;
-  try {
-    found = find_lists(executor, table.matrix, similarity, chosen, options);
-  } catch (const row_error& bad) {
-    throw invalid_argument{concat("the repeated ratings of user '", table.users[static_cast<int>(bad.row())],
-                                  "' add up to more than a float holds")};
-  }
+model build_model(const Executor& executor, const rating_table& old, const io::rating_list& added,
+                  const changes& removed, const Similarity& similarity, const settings& chosen,
+                  const progress_callback& progress) {
+  check(chosen);
+  thread_pool& threads = state_of(executor).threads();
+  const auto table = [&] {
+    const trace_range<Executor> stage{"merge ratings"};
+    return std::make_shared<const rating_table>(merged_table(threads, old, added, removed, chosen));
+  }();
+  found_lists found = naming_overflow(
+      *table->users, [&] { return find_lists(executor, table->matrix, similarity, chosen, progress); });
   const trace_range<Executor> stage{"assemble model"};
-  auto state = std::make_shared<model_state>();
-  state->settings = chosen;
-  state->similarity = any_similarity{similarity_kind::custom};
-  if constexpr (built_in<Similarity>) state->similarity = similarity;
-  state->table = std::move(table);
-  access::state(state->neighbours) = std::move(found.lists);
-  find_biases(state_of(executor).threads(), found.summary, *state);
-  model built;
-  access::state(built) = std::move(state);
-  return built;
+  return assemble(threads, table, similarity, chosen, found.summary, std::move(found.lists));
 }
 
 }  // namespace GPUML_ABI

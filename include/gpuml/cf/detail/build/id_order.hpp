@@ -1,7 +1,8 @@
 // The order of ids, which settles ties: numbers by value, and then other texts by their bytes.
 #pragma once
 
-#include <gpuml/io/id_table.hpp>
+#include <gpuml/core/detail/sort.hpp>
+#include <gpuml/io/detail/id_editor.hpp>
 
 #include <algorithm>
 #include <compare>
@@ -33,7 +34,19 @@ class id_key {
     while (fraction_.ends_with('0')) fraction_.remove_suffix(1);
   }
 
-  [[nodiscard]] std::string_view id() const { return id_; }
+  /// It never falls as ids rise, among texts that all start with the same `skipped` bytes.
+  [[nodiscard]] index_t rough_rank(std::size_t skipped) const {
+    constexpr index_t step = index_t{1} << 60;
+    if (kind_ == kind::negative) return 0;
+    index_t rank = 0;
+    if (kind_ == kind::positive) {
+      for (const char digit : whole_.substr(0, 18)) rank = 10 * rank + (digit - '0');
+      return whole_.size() > 18 ? step - 1 : rank;
+    }
+    for (std::size_t i = skipped; i < skipped + 7; ++i)
+      rank = rank << 8 | (i < id_.size() ? static_cast<unsigned char>(id_[i]) : 0);
+    return step + rank;
+  }
 
   bool operator<(const id_key& other) const {
     if (kind_ != other.kind_) return kind_ < other.kind_;
@@ -54,35 +67,103 @@ class id_key {
   kind kind_ = kind::text;
 };
 
+/// Puts some of a table's numbers in the order of their ids. A radix sort leaves few to compare.
+inline void sort_by_id(thread_pool& threads, const io::id_table& ids, std::vector<int>& numbers) {
+  if (numbers.empty()) return;
+  std::string_view shared = ids[numbers[0]];
+  for (std::size_t i = 0; i < numbers.size() && !shared.empty(); ++i)
+    shared = {shared.begin(), std::ranges::mismatch(shared, ids[numbers[i]]).in1};
+  std::vector<index_t> ranks(numbers.size());
+  constexpr index_t grain = 4096;
+  threads.run(ceil_div(std::ssize(ranks), grain), [&](index_t task) {
+    for (index_t i = task * grain; i < lesser(std::ssize(ranks), (task + 1) * grain); ++i)
+      ranks[i] = id_key{ids[numbers[i]]}.rough_rank(shared.size());
+  });
+  if (!std::ranges::is_sorted(ranks))
+    sort_by_key(ranks, numbers, 0, std::bit_width<std::uint64_t>(std::ranges::max(ranks)));
+  for (std::size_t first = 0, last = 0; first < ranks.size(); first = last) {
+    while (last < ranks.size() && ranks[last] == ranks[first]) ++last;
+    if (last - first > 1)
+      std::ranges::sort(numbers.data() + first, numbers.data() + last, std::less{},
+                        [&](int number) { return id_key{ids[number]}; });
+  }
+}
+
+/// The first number from `first` on whose id is not below `id`, in a table that is in order.
+inline int place_among(const io::id_table& ids, int first, std::string_view id) {
+  for (int last = ids.size(); first < last;) {
+    const int middle = first + (last - first) / 2;
+    const bool is_before = id_key{ids[middle]} < id_key{id};
+    (is_before ? first : last) = is_before ? middle + 1 : middle;
+  }
+  return first;
+}
+
 /// The ids of a table that is in order, and of one that need not be, together and in order.
-struct id_union {
-  std::vector<std::string_view> ids;
-  std::vector<int> of_old;  ///< Each id's place in `ids`.
+class id_union {
+ public:
+  std::vector<int> of_old;  ///< Each id's place in the union.
   std::vector<int> of_new;
 
-  id_union(const io::id_table& old, const io::id_table& added) : of_old(old.size()), of_new(added.size()) {
-    std::vector<std::pair<id_key, int>> fresh;
+  id_union(thread_pool& threads, const io::id_table& old, const io::id_table& added)
+      : of_old(old.size()), of_new(added.size()), threads_(threads), old_(old), added_(added) {
+    std::vector<int> fresh;
     for (int i = 0; i < added.size(); ++i) {
       of_new[i] = old.find(added[i]);
-      if (of_new[i] < 0) fresh.emplace_back(id_key{added[i]}, i);
+      if (of_new[i] < 0) fresh.push_back(i);
     }
-    const auto before = [](const auto& a, const auto& b) { return a.first < b.first; };
-    if (!std::ranges::is_sorted(fresh, before)) std::ranges::sort(fresh, before);
+    sort_by_id(threads, added, fresh);
     const std::vector<int> known = of_new;
-    auto next = fresh.begin();
-    for (int i = 0; i <= old.size(); ++i) {
-      for (; next != fresh.end() && (i == old.size() || next->first < id_key{old[i]}); ++next)
-        of_new[next->second] = append(next->first.id());
-      if (i < old.size()) of_old[i] = append(old[i]);
+    int next = 0;
+    const auto take_old = [&](int end) {
+      for (; next < end; ++next) of_old[next] = append(next);
+    };
+    for (const int i : fresh) {
+      take_old(place_among(old, next, added[i]));
+      of_new[i] = append(~i);
     }
+    take_old(old.size());
     for (int i = 0; i < added.size(); ++i) of_new[i] = known[i] >= 0 ? of_old[known[i]] : of_new[i];
   }
 
- private:
-  int append(std::string_view id) {
-    ids.push_back(id);
-    return static_cast<int>(ids.size() - 1);
+  [[nodiscard]] int size() const { return static_cast<int>(sources_.size()); }
+
+  /// Each place's number among those that `is_kept(place)`, or -1.
+  template <class IsKept>
+  [[nodiscard]] std::vector<int> numbers(const IsKept& is_kept) const {
+    std::vector<int> found(size());
+    for (int place = 0, next = 0; place < size(); ++place) found[place] = is_kept(place) ? next++ : -1;
+    return found;
   }
+
+  /// Of the places that have such a number.
+  [[nodiscard]] io::id_table table(const std::vector<int>& numbers) const {
+    // The editor is quick for the ids of its first table.
+    const bool swaps = old_.size() < added_.size() / 2;
+    std::vector<int> sources;
+    std::vector<int> inverse(swaps ? added_.size() : old_.size(), -1);
+    for (int place = 0; place < size(); ++place) {
+      if (numbers[place] < 0) continue;
+      sources.push_back(swaps ? ~sources_[place] : sources_[place]);
+      if (sources.back() >= 0) inverse[sources.back()] = numbers[place];
+    }
+    return io::detail::id_editor::edited(threads_, swaps ? added_ : old_, swaps ? old_ : added_, sources,
+                                         inverse);
+  }
+
+  /// Each place's old number, or the complement of its new one.
+  [[nodiscard]] const std::vector<int>& sources() const { return sources_; }
+
+ private:
+  int append(int source) {
+    sources_.push_back(source);
+    return size() - 1;
+  }
+
+  thread_pool& threads_;
+  const io::id_table& old_;
+  const io::id_table& added_;
+  std::vector<int> sources_;
 };
 
 }  // namespace gpuml::cf::detail

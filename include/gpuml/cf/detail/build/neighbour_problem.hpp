@@ -1,70 +1,25 @@
-// Neighbour lists as a fused product: an item's row adds up the ratings of each of its users.
+// Neighbour lists as a fused product.
 #pragma once
 
-#include <gpuml/cf/detail/build/rating_index.hpp>
+#include <gpuml/cf/detail/build/item_product.hpp>
+#include <gpuml/cf/detail/update/revision.hpp>
 
 namespace gpuml::cf::detail {
 
-/// An item whose list is wanted.
-struct anchor {
-  item_record record;
-  index_t first_rating;
-  index_t first_result;
-  index_t work;
-  int item;
-  int keep;
-};
-
-/// The part of a job that is the same for any policy and format.
 struct neighbour_job {
-  int planes;
-  int first_target;
-  int last_target;
-  int item_bits;
   double shrink;
   int min_support;
-  const index_t* row_offsets;
-  const item_record* records;  ///< The targets'.
-  const wide_entry* columns;
-  const anchor* anchors;
-  int first_item;  ///< Of the anchors, which are in any order.
+  list_revision revision;  ///< Optional: it hears of every similarity.
   int* lengths;
   scored_item* results;
-  tile_marks* marks;  ///< Optional: one a user.
 };
 
 template <class Similarity, bool Wide>
-struct neighbour_problem : neighbour_job {
-  using entry = std::conditional_t<Wide, wide_entry, unsigned>;
-  using cell = std::conditional_t<Wide, counter, unsigned>;
+struct neighbour_problem : item_product<Wide>, neighbour_job {
+  using cell = typename item_product<Wide>::cell;
   static constexpr int most_planes = 6;
 
-  const entry* entries;
   Similarity similarity;
-
-  [[nodiscard]] GPUML_INLINE int target(const entry& rating) const {
-    if constexpr (Wide) {
-      return rating.index;
-    } else {
-      return static_cast<int>(rating & ((1U << item_bits) - 1));
-    }
-  }
-
-  /// In the order of `pair_sums`.
-  template <int Planes, class Block>
-  GPUML_INLINE void add(const Block& block, cell* cells, int stride, int factor, const entry& rating) const {
-    std::make_signed_t<cell> y = 0;
-    if constexpr (Wide) {
-      y = rating.weight;
-    } else {
-      y = static_cast<int>(rating) >> item_bits;
-    }
-    const decltype(y) x = factor;
-    const decltype(y) terms[] = {x * y, 1, x * x, y * y, x, y};
-    GPUML_UNROLL
-    for (int plane = 0; plane < Planes; ++plane)
-      block.add(cells + plane * stride, static_cast<cell>(terms[plane]));
-  }
 
   struct row {
     const neighbour_problem& job;
@@ -77,11 +32,7 @@ struct neighbour_problem : neighbour_job {
     scored_item* out;
     int* length;
 
-    [[nodiscard]] GPUML_INLINE weighted_list<int> source(int i) const {
-      const wide_entry rating = column[i];
-      return {job.row_offsets[rating.index], job.row_offsets[rating.index + 1], rating.weight,
-              job.marks != nullptr ? job.marks + rating.index : nullptr};
-    }
+    [[nodiscard]] GPUML_INLINE weighted_list<int> source(int i) const { return job.ratings_by(column[i]); }
 
     template <class Block, class Table>
     GPUML_INLINE void finish(const Block& /*block*/, Table& /*table*/) const {}
@@ -94,10 +45,7 @@ struct neighbour_problem : neighbour_job {
       if (target == item) return 0;
       const item_record other = job.records[target - job.first_target];
       const auto sum = [&] GPUML_INLINE_LAMBDA(int plane, int exponent) {
-        return plane < job.planes
-                   ? static_cast<double>(static_cast<std::make_signed_t<cell>>(cells[plane * stride])) *
-                         power_of_two(exponent)
-                   : 0;
+        return plane < job.planes ? job.value_of(cells[plane * stride], exponent) : 0;
       };
       const pair_sums pair{sum(0, own.exponent + other.exponent),
                            sum(1, 0),
@@ -109,7 +57,8 @@ struct neighbour_problem : neighbour_job {
                                     {other.norm, static_cast<double>(other.count)});
       if (job.shrink > 0) value *= pair.count / (pair.count + job.shrink);
       const float score = value > 0 ? finite_float(value) : 0;
-      return score > 0 ? make_key(bit_cast<std::uint32_t>(score), target) : 0;
+      if (score > 0 && job.revision.lists != nullptr) job.revision.offer(target, {item, score});
+      return score > 0 ? similarity_key({target, score}) : 0;
     }
 
     GPUML_INLINE static scored_item result(sort_key key) {
@@ -119,16 +68,10 @@ struct neighbour_problem : neighbour_job {
 
   template <class Block>
   [[nodiscard]] GPUML_INLINE row open(const Block& /*block*/, index_t number) const {
-    const anchor mine = anchors[number];
-    return {*this,
-            mine.record,
-            columns + mine.first_rating,
-            mine.item,
-            mine.record.count,
-            mine.work,
-            mine.keep,
-            results + mine.first_result,
-            lengths + (mine.item - first_item)};
+    const anchor mine = this->anchors[number];
+    return {
+        *this,     mine.record,  this->columns + mine.first_rating, mine.item,           mine.record.count,
+        mine.work, mine.results, results + mine.first_result,       lengths + mine.place};
   }
 };
 

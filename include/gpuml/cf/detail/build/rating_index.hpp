@@ -66,6 +66,7 @@ struct rating_index {
   std::byte* scan_scratch;
   index_format format{};
 
+  rating_index() = default;
   rating_index(arena& space, index_t users, index_t items, index_t entries, index_t parts)
       : users(users),
         items(items),

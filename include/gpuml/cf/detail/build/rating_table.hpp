@@ -4,38 +4,102 @@
 
 #include <gpuml/cf/detail/build/id_order.hpp>
 #include <gpuml/cf/settings.hpp>
-#include <gpuml/core/detail/thread_pool.hpp>
 #include <gpuml/core/matrix.hpp>
 
-#include <numeric>
+#include <memory>
 
 namespace gpuml::cf::detail {
-
-struct rating_table {
-  io::id_table users;
-  io::id_table items;
-  csr_matrix<float> matrix;
-};
 
 struct rated_item {
   int item;
   float rating;
 };
 
+/// A rating and its time. An implicit pair has one for each repeat.
+struct alignas(16) event {
+  int item;
+  float rating;
+  double time;
+
+  auto operator<=>(const event&) const = default;
+};
+
+/// A table's arrays, on the host or in an executor's memory.
+struct table_view {
+  index_t users = 0;
+  int item_count = 0;
+  index_t entries = 0;
+  const index_t* offsets = nullptr;
+  const int* items = nullptr;
+  const float* ratings = nullptr;
+  index_t event_count = 0;  ///< 0 without times.
+  const index_t* event_offsets = nullptr;
+  const event* events = nullptr;
+
+  [[nodiscard]] matrix_view matrix() const {
+    return csr(offsets, items, ratings, users, item_count, entries);
+  }
+};
+
+/// An update that adds and removes no id shares these with its source.
+using shared_ids = std::shared_ptr<const io::id_table>;
+
+struct rating_table {
+  shared_ids users = std::make_shared<io::id_table>();
+  shared_ids items = std::make_shared<io::id_table>();
+  csr_matrix<float> matrix{};
+  std::vector<index_t> event_offsets{};  ///< By user. Empty without times.
+  host_array<event> events{};            ///< A user's ascend.
+
+  [[nodiscard]] table_view view() const {
+    return {matrix.rows,
+            items->size(),
+            std::ssize(matrix.values),
+            matrix.offsets.data(),
+            matrix.indices.data(),
+            matrix.values.data(),
+            events.size(),
+            event_offsets.empty() ? nullptr : event_offsets.data(),
+            events.data()};
+  }
+};
+
 /// Sorts one user's ratings, which are oldest first, and settles repeats. Returns the new end.
-inline rated_item* settle_row(rated_item* first, rated_item* last, bool implicit) {
-  const auto not_before = [](const rated_item& a, const rated_item& b) { return a.item >= b.item; };
+template <class Entry>
+Entry* settle_row(Entry* first, Entry* last, bool implicit) {
+  const auto not_before = [](const Entry& a, const Entry& b) { return a.item >= b.item; };
   if (std::adjacent_find(first, last, not_before) == last) return last;
-  std::stable_sort(first, last, [](const rated_item& a, const rated_item& b) { return a.item < b.item; });
-  rated_item* kept = first;
-  for (const rated_item* next = first + 1; next != last; ++next) {
-    if (next->item != kept->item) {
-      *++kept = *next;
-    } else {
-      kept->rating = next->rating + (implicit ? kept->rating : 0);
+  if constexpr (std::is_same_v<Entry, event>) {
+    if (implicit) {
+      std::sort(first, last);
+      return last;
     }
   }
+  std::stable_sort(first, last, [](const Entry& a, const Entry& b) { return a.item < b.item; });
+  Entry* kept = first;
+  for (const Entry* next = first + 1; next != last; ++next) {
+    const bool repeats = next->item == kept->item;
+    const float earlier = repeats && implicit ? kept->rating : 0;
+    kept += repeats ? 0 : 1;
+    *kept = *next;
+    kept->rating += earlier;
+  }
   return kept + 1;
+}
+
+inline constexpr const char* negative_with_half_life =
+    "has a negative rating, which a half-life cannot weigh";
+
+/// What a half-life needs of ratings.
+inline void check_times(const io::rating_list& list) {
+  require(list.times.size() == list.ratings.size(),
+          "a half-life needs a time for each rating, but there are ", list.times.size(), " for ",
+          list.ratings.size());
+  for (index_t i = 0; i < std::ssize(list.times); ++i) {
+    if (!io::detail::is_time(list.times[i]))
+      throw row_error{i, "has a time that is not within 1e12 seconds of 1970"};
+    if (list.ratings[i].value < 0) throw row_error{i, negative_with_half_life};
+  }
 }
 
 inline void check_rating(const io::rating_list& list, const io::rating& each) {
@@ -47,13 +111,16 @@ inline void check_rating(const io::rating_list& list, const io::rating& each) {
                                                    : "has a rating that is not a finite number"};
 }
 
-inline csr_matrix<float> histories_of(const io::rating_list& given, const io::id_table& items,
-                                      bool implicit) {
+/// `weight_of(i)` scales rating i.
+template <class WeightOf>
+csr_matrix<float> histories_of(const io::rating_list& given, const io::id_table& items, bool implicit,
+                               const WeightOf& weight_of) {
   std::vector<std::vector<rated_item>> rows(given.users.size());
-  for (const io::rating& each : given.ratings) {
+  for (index_t i = 0; const io::rating& each : given.ratings) {
     check_rating(given, each);
+    const auto rating = static_cast<float>(each.value * weight_of(i++));
     if (const int item = items.find(given.items[each.item]); item >= 0)
-      rows[each.user].push_back({item, each.value});
+      rows[each.user].push_back({item, rating});
   }
   csr_matrix<float> matrix{.columns = items.size()};
   for (std::vector<rated_item>& row : rows) {
@@ -63,160 +130,5 @@ inline csr_matrix<float> histories_of(const io::rating_list& given, const io::id
   }
   return matrix;
 }
-
-/// Makes a table of an old one and some changes to it.
-class table_merger {
- public:
-  table_merger(thread_pool& threads, const rating_table& old, const io::rating_list& added)
-      : threads_(threads),
-        old_(old),
-        added_(added),
-        users_(old.users, added.users),
-        items_(old.items, added.items),
-        starts_(users_.ids.size() + 1),
-        lengths_(users_.ids.size()) {}
-
-  /// Only the removals of `removed` are read.
-  rating_table merge(const changes& removed, bool implicit) {
-    lay_out_rows();
-    copy_old(removed);
-    for_each_added([&](index_t& next, const io::rating& each) {
-      entries_[next++] = {items_.of_new[each.item], each.value == 0 ? 0 : each.value};  // no -0
-    });
-    std::vector<std::atomic<bool>> is_rated(items_.ids.size());
-    for_each_user(std::ssize(lengths_), [&](index_t user) {
-      rated_item* row = entries_.data() + starts_[user];
-      rated_item* last = std::remove_if(row, entries_.data() + starts_[user + 1],
-                                        [](const rated_item& each) { return each.item < 0; });
-      lengths_[user] = settle_row(row, last, implicit) - row;
-      for (index_t i = 0; i < lengths_[user]; ++i) {
-        if (!is_rated[row[i].item].load(std::memory_order_relaxed)) is_rated[row[i].item] = true;
-      }
-    });
-    return compacted(is_rated);
-  }
-
- private:
-  template <class Body>
-  void for_each_user(index_t count, const Body& body) {
-    constexpr index_t grain = 512;
-    threads_.run(ceil_div(count, grain), [&](index_t task) {
-      for (index_t user = task * grain; user < lesser(count, (task + 1) * grain); ++user) body(user);
-    });
-  }
-
-  /// Each part of the list has a counter for each user, so parts run side by side and still keep their order.
-  template <class Body>
-  void for_each_added(const Body& body) {
-    const index_t count = std::ssize(added_.ratings);
-    threads_.run(parts_, [&](index_t part) {
-      index_t* counters = counters_.data() + part * added_.users.size();
-      for (index_t i = count * part / parts_, last = count * (part + 1) / parts_; i < last; ++i) {
-        check_rating(added_, added_.ratings[i]);
-        body(counters[added_.ratings[i].user], added_.ratings[i]);
-      }
-    });
-  }
-
-  /// A row has room for its old ratings, and then for each part's.
-  void lay_out_rows() {
-    const index_t users = added_.users.size();
-    parts_ = lesser<index_t>(threads_.size(), 1 + std::ssize(added_.ratings) / (4 * users + 4096));
-    counters_.resize(parts_ * users);
-    for_each_added([](index_t& count, const io::rating& /*each*/) { ++count; });
-    for (int user = 0; user < old_.users.size(); ++user)
-      starts_[users_.of_old[user]] = old_.matrix.offsets[user + 1] - old_.matrix.offsets[user];
-    for_each_user(users, [&](index_t user) {
-      index_t& length = starts_[users_.of_new[user]];
-      for (index_t part = 0; part < parts_; ++part)
-        length += std::exchange(counters_[part * users + user], length);
-    });
-    std::exclusive_scan(starts_.begin(), starts_.end(), starts_.begin(), index_t{0});
-    for_each_user(users, [&](index_t user) {
-      for (index_t part = 0; part < parts_; ++part)
-        counters_[part * users + user] += starts_[users_.of_new[user]];
-    });
-    entries_.resize(starts_.back());
-  }
-
-  /// What is removed gets item -1.
-  void copy_old(const changes& removed) {
-    const csr_matrix<float>& matrix = old_.matrix;
-    std::vector<int> items = items_.of_old;
-    for (const std::string& id : removed.removed_items) {
-      if (const int item = old_.items.find(id); item >= 0) items[item] = -1;
-    }
-    const auto place_of = [&](index_t user, index_t entry) -> rated_item& {
-      return entries_[starts_[users_.of_old[user]] + entry - matrix.offsets[user]];
-    };
-    for_each_user(matrix.rows, [&](index_t user) {
-      for (index_t i = matrix.offsets[user]; i < matrix.offsets[user + 1]; ++i)
-        place_of(user, i) = {items[matrix.indices[i]], matrix.values[i]};
-    });
-    for (const std::string& id : removed.removed_users) {
-      const int user = old_.users.find(id);
-      for (index_t i = user < 0 ? 0 : matrix.offsets[user]; user >= 0 && i < matrix.offsets[user + 1]; ++i)
-        place_of(user, i).item = -1;
-    }
-    const io::rating_list& pairs = removed.removed_pairs;
-    for (const io::rating& pair : pairs.ratings) {
-      check_rating(pairs, pair);
-      const int user = old_.users.find(pairs.users[pair.user]);
-      const int item = old_.items.find(pairs.items[pair.item]);
-      if (user < 0) continue;
-      const index_t i =
-          first_not_below(matrix.indices.data(), matrix.offsets[user], matrix.offsets[user + 1], item);
-      if (i < matrix.offsets[user + 1] && matrix.indices[i] == item) place_of(user, i).item = -1;
-    }
-  }
-
-  /// Leaves out the users and items that have no rating.
-  rating_table compacted(const std::vector<std::atomic<bool>>& is_rated) {
-    rating_table table;
-    std::vector<int> items(items_.ids.size());
-    for (std::size_t item = 0; item < items.size(); ++item)
-      items[item] = is_rated[item] ? table.items.add(items_.ids[item]) : -1;
-    csr_matrix<float>& matrix = table.matrix;
-    std::vector<index_t> sources;
-    for (std::size_t user = 0; user < lengths_.size(); ++user) {
-      if (lengths_[user] == 0) continue;
-      table.users.add(users_.ids[user]);
-      sources.push_back(starts_[user]);
-      matrix.offsets.push_back(matrix.offsets.back() + lengths_[user]);
-    }
-    matrix.rows = table.users.size();
-    matrix.columns = table.items.size();
-    threads_.run(2, [&](index_t which) {
-      which == 0 ? make_room(matrix.indices, matrix.offsets.back())
-                 : make_room(matrix.values, matrix.offsets.back());
-    });
-    for_each_user(matrix.rows, [&](index_t user) {
-      const rated_item* next = entries_.data() + sources[user];
-      for (index_t i = matrix.offsets[user]; i < matrix.offsets[user + 1]; ++i, ++next) {
-        matrix.indices[i] = items[next->item];
-        matrix.values[i] = next->rating;
-      }
-    });
-    return table;
-  }
-
-  template <class T>
-  static void make_room(std::vector<T>& values, index_t size) {
-    values.reserve(size);
-    prefer_huge_pages(values.data(), size * sizeof(T));
-    values.resize(size);
-  }
-
-  thread_pool& threads_;
-  const rating_table& old_;
-  const io::rating_list& added_;
-  id_union users_;
-  id_union items_;
-  index_t parts_ = 1;
-  std::vector<index_t> counters_;
-  std::vector<index_t> starts_;
-  std::vector<index_t> lengths_;
-  host_array<rated_item> entries_;
-};
 
 }  // namespace gpuml::cf::detail

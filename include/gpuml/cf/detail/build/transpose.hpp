@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gpuml/cf/detail/build/rating_index.hpp>
+#include <gpuml/cf/detail/tuning.hpp>
 #include <gpuml/core/detail/cpu_launcher.hpp>
 #include <gpuml/core/detail/first_fault.hpp>
 #include <gpuml/core/detail/row_reader.hpp>
@@ -100,7 +101,33 @@ struct average_column {
   }
 };
 
-inline namespace GPUML_ABI {
+template <class Body>
+struct on_light_items {
+  const index_t* offsets;
+  Body body;
+
+  template <class Lanes>
+  GPUML_INLINE void operator()(index_t item, const Lanes& lanes) const {
+    if (offsets[item + 1] - offsets[item] <= tuning::light_item_ratings) body(item, lanes);
+  }
+};
+
+/// A block looks at every so many ratings, so that each heavy item is found without a list of them.
+template <class Body>
+struct on_heavy_items {
+  const index_t* offsets;
+  index_t items;
+  Body body;
+
+  template <class Block>
+  GPUML_INLINE void operator()(index_t step, const Block& block) const {
+    const index_t rating = step * tuning::light_item_ratings;
+    const index_t item = first_not_below(offsets, 0, items, rating + 1) - 1;
+    if (offsets[item + 1] - offsets[item] > tuning::light_item_ratings &&
+        rating - offsets[item] < tuning::light_item_ratings)
+      body(item, block);
+  }
+};
 
 /// Threads that shared counters would fight over the popular items' cache lines. A GPU's atomics do not mind.
 template <class Launcher>
@@ -108,6 +135,19 @@ index_t parts_for(const Launcher& launcher, const matrix_view& ratings) {
   return Launcher::is_gpu
              ? 1
              : lesser(launcher.concurrent_blocks(), 1 + ratings.entries / (4 * ratings.columns + 4096));
+}
+
+inline namespace GPUML_ABI {
+
+template <class Launcher, class Body>
+void for_each_item(const Launcher& launcher, const rating_index& index, index_t entries, const Body& body) {
+  if constexpr (Launcher::is_gpu) {
+    launcher.for_each_block(ceil_div(entries, tuning::light_item_ratings),
+                            on_heavy_items<Body>{index.column_offsets, index.items, body});
+    launcher.for_each_lane_group(index.items, warp_size, on_light_items<Body>{index.column_offsets, body});
+  } else {
+    launcher.for_each_block(index.items, body);
+  }
 }
 
 template <class Launcher, class Body>
@@ -145,7 +185,7 @@ std::pair<double, double> transpose(const Launcher& launcher, const matrix_view&
   const double lowest = totals.count == 0 ? 0 : from_order_key(~static_cast<unsigned>(totals.lowest));
   const double highest = totals.count == 0 ? 0 : from_order_key(static_cast<unsigned>(totals.highest));
   for_each_user(launcher, ratings, index.parts, scatter_user{ratings, index});
-  launcher.for_each_block(index.items, average_column{index});
+  for_each_item(launcher, index, ratings.entries, average_column{index});
   return {lowest, highest};
 }
 

@@ -13,10 +13,11 @@ struct weigher {
   rating_index index;
   double lowest;
   double length_scale;  ///< Makes the items' magnitudes average 1.
+  bool takes_ones;      ///< In the place of the ratings.
 
   [[nodiscard]] GPUML_INLINE double weight(index_t user, index_t item, float rating) const {
     return similarity.weight(
-        {.rating = rating,
+        {.rating = takes_ones ? 1 : rating,
          .user_mean = index.user_means[user],
          .user_count = static_cast<double>(index.row_offsets[user + 1] - index.row_offsets[user]),
          .item_mean = index.profiles[item].mean,
@@ -137,7 +138,7 @@ inline namespace GPUML_ABI {
 
 template <class Launcher, class Similarity>
 index_summary fill_index(const Launcher& launcher, const matrix_view& ratings, const Similarity& similarity,
-                         rating_index& index) {
+                         bool takes_ones, rating_index& index) {
   index_summary summary{0, 0, std::vector<item_profile>(index.items), std::vector<item_record>(index.items)};
   const auto read_profiles = [&] {
     launcher.copy(summary.profiles.data(), index.profiles, index.items * sizeof(item_profile));
@@ -147,10 +148,10 @@ index_summary fill_index(const Launcher& launcher, const matrix_view& ratings, c
   double magnitude = 0;
   for (const item_profile& profile : summary.profiles) magnitude += profile.magnitude;
   weigher<Similarity> weights{similarity, index, summary.lowest,
-                              magnitude > 0 ? static_cast<double>(index.items) / magnitude : 0};
-  launcher.for_each_block(index.items, measure_weights<Similarity>{weights});
+                              magnitude > 0 ? static_cast<double>(index.items) / magnitude : 0, takes_ones};
+  for_each_item(launcher, index, ratings.entries, measure_weights<Similarity>{weights});
   weights.index.format = index.format = format_for(read_totals(launcher, index), index.items);
-  launcher.for_each_block(index.items, weigh_column<Similarity>{weights});
+  for_each_item(launcher, index, ratings.entries, weigh_column<Similarity>{weights});
   launcher.copy(summary.records.data(), index.records, index.items * sizeof(item_record));
   read_profiles();
   for_each_user(launcher, ratings, index.parts, weigh_row<Similarity>{weights, ratings});

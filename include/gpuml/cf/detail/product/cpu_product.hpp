@@ -61,6 +61,10 @@ struct thread_table {
 
   GPUML_INLINE static bool covers(int /*target*/) { return true; }
 
+  [[nodiscard]] GPUML_INLINE Cell sum_for(int target) const {
+    return cells[index_t{target - first} * planes];
+  }
+
   GPUML_INLINE Cell* at(int target) {
     if constexpr (Notes) {
       touched[count] = target - first;

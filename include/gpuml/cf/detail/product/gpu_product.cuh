@@ -21,6 +21,7 @@ struct tile_table {
     return target >= first && target - first < size;
   }
   [[nodiscard]] GPUML_DEVICE Cell* at(int target) const { return cells + (target - first); }
+  [[nodiscard]] GPUML_DEVICE Cell sum_for(int target) const { return covers(target) ? *at(target) : 0; }
   [[nodiscard]] GPUML_DEVICE int target_in(int place) const { return first + place; }
 };
 
@@ -36,8 +37,18 @@ struct hash_table {
   GPUML_DEVICE static bool covers(int /*target*/) { return true; }
   [[nodiscard]] GPUML_DEVICE int target_in(int place) const { return targets[place] - 1; }
 
+  [[nodiscard]] GPUML_DEVICE unsigned home_of(int target) const {
+    return __umulhi(target * 0x9e37'79b9U, size);
+  }
+
+  [[nodiscard]] GPUML_DEVICE Cell sum_for(int target) const {
+    unsigned place = home_of(target);
+    while (targets[place] != 0 && targets[place] != target + 1) place = (place + 1) & (size - 1);
+    return cells[place];
+  }
+
   [[nodiscard]] GPUML_DEVICE Cell* at(int target) const {
-    for (unsigned place = __umulhi(target * 0x9e37'79b9U, size);; place = (place + 1) & (size - 1)) {
+    for (unsigned place = home_of(target);; place = (place + 1) & (size - 1)) {
       const int held = atomicCAS(targets + place, 0, target + 1);
       if (held == 0 || held == target + 1) return cells + place;
     }

@@ -6,7 +6,8 @@
 // lists' `entries`, which ascend by `target(entry)`, and `add<Planes>(block, cells, stride, factor, entry)`.
 // `open(block, i)` gives row i, which has:
 // - `sources` lists, each a `source(j)`, with at most `work` distinct targets, those of `finish` included;
-// - `finish(block, table)`, which may touch or change cells once the sums are complete;
+// - `finish(block, table)`, which may change the cells `at` the targets that the table `covers`, or read
+//   the `sum_for` any target, once the sums are complete;
 // - `may_list(cells, stride)`, and for those targets `key(target, cells, stride)`, distinct for each target,
 //   and 0 to leave it out;
 // - room for `keep` results at `out`, each `result(key)`, and for their number at `length`.
@@ -26,6 +27,10 @@ GPUML_INLINE sort_key make_key(std::uint32_t score, int number) {
 }
 GPUML_INLINE std::uint32_t score_in(sort_key key) { return static_cast<std::uint32_t>(key >> 32U); }
 GPUML_INLINE int number_in(sort_key key) { return static_cast<int>(~static_cast<unsigned>(key)); }
+
+GPUML_INLINE sort_key similarity_key(scored_item neighbour) {
+  return make_key(bit_cast<std::uint32_t>(neighbour.score), neighbour.item);
+}
 
 GPUML_INLINE float finite_float(double value) {
   return static_cast<float>(greater(-3.4e38, lesser(value, 3.4e38)));

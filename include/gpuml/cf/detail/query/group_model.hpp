@@ -12,9 +12,12 @@ class prepared_model<group<Member>> {
   using replica = prepared_model<Member>;
 
  public:
-  prepared_model(const group<Member>& executor, const cf::model& built) : members_(executor, built) {}
+  prepared_model(const group<Member>& executor, const cf::model& built, const shared_attributes& attributes)
+      : executor_(executor), members_(executor, built, attributes) {}
 
-  [[nodiscard]] const cf::model& model() const { return members_.front().model(); }
+  [[nodiscard]] const group<Member>& executor() const { return executor_; }
+  [[nodiscard]] const loaded_model<Member>& loaded() const { return members_.front().loaded(); }
+  [[nodiscard]] const shared_attributes& attributes() const { return members_.front().attributes(); }
 
   void predict(array_view<const pair> pairs, const outputs& out, const progress_callback& progress) const {
     members_.for_rows(pairs.size(), progress,
@@ -71,6 +74,7 @@ class prepared_model<group<Member>> {
     return kept;
   }
 
+  group<Member> executor_;
   replicas<Member, replica> members_;
 };
 

@@ -8,6 +8,7 @@ namespace gpuml::cf::detail {
 
 struct host_histories {
   const csr_matrix<float>& ratings;
+  const float* values;  ///< In the place of the matrix's own.
   const std::vector<double>& biases;
 
   [[nodiscard]] index_t size_of(int user) const {
@@ -39,7 +40,7 @@ class history_batch {
     upload_runs(executor, bus, items, offsets,
                 [&](index_t i) { return all.ratings.indices.data() + all.ratings.offsets[users[i]]; });
     upload_runs(executor, bus, ratings, offsets,
-                [&](index_t i) { return all.ratings.values.data() + all.ratings.offsets[users[i]]; });
+                [&](index_t i) { return all.values + all.ratings.offsets[users[i]]; });
     table_ = {resident_offsets, items, ratings, resident_biases, count, true};
   }
 

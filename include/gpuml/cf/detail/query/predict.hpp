@@ -56,6 +56,7 @@ struct estimate {
 struct resident_model {
   const index_t* offsets;
   const scored_item* lists;
+  const float* weights;  ///< Null unless they are learned.
   const double* item_biases;
   int items;
   int neighbours;
@@ -128,6 +129,7 @@ struct find_reasons {
   const int* lengths;
   const scored_item* recommended;
   int most;
+  bool repeats;
   int* reason_counts;
   scored_item* reasons;
 
@@ -135,15 +137,20 @@ struct find_reasons {
   GPUML_INLINE void operator()(index_t slot, const Lanes& lanes) const {
     const index_t query = slot / keep;
     const history rated = histories[histories.row_for(query, users[query])];
+    const int item = slot % keep < lengths[query] ? recommended[slot].item : -1;
     int count = 0;
-    for (sort_key ceiling = ~sort_key{0}; slot % keep < lengths[query] && count < most; ++count) {
-      const int item = recommended[slot].item;
+    if (const int own = repeats ? rated.find(item) : -1; own >= 0) {
+      if (lanes.lane == 0) reasons[slot * most] = {item, rated.ratings[own]};
+      ++count;
+    }
+    for (sort_key ceiling = ~sort_key{0}; item >= 0 && count < most; ++count) {
       sort_key best = 0;
       for (index_t i = model.offsets[item] + lanes.lane; i < model.offsets[item + 1]; i += lanes.size) {
         const scored_item entry = model.lists[i];
         const int place = rated.find(entry.item);
-        const float term =
-            place < 0 ? 0 : finite_float(static_cast<double>(entry.score) * rated.ratings[place]);
+        // A negative weight only offsets what other neighbours count twice.
+        const double weight = model.weights != nullptr ? greater(model.weights[i], 0.F) : entry.score;
+        const float term = place < 0 ? 0 : finite_float(weight * rated.ratings[place]);
         if (const sort_key key = make_key(order_key(term), entry.item); term != 0 && key < ceiling)
           best = greater(best, key);
       }

@@ -1,13 +1,13 @@
-// A model in an executor's memory, and the batches that run on it.
+// Runs queries on a loaded model, in batches.
 #pragma once
 
+#include <gpuml/cf/detail/build/biases.hpp>
 #include <gpuml/cf/detail/product/cpu_product.hpp>
 #include <gpuml/cf/detail/query/history_batch.hpp>
+#include <gpuml/cf/detail/query/item_filter.hpp>
+#include <gpuml/cf/detail/query/loaded_model.hpp>
 #include <gpuml/cf/detail/query/query_batch.hpp>
-#include <gpuml/cf/detail/query/ranking_problem.hpp>
-#include <gpuml/cf/detail/query/ranking_tables.hpp>
 #include <gpuml/cf/model_ref.hpp>
-#include <gpuml/chunked/detail/array_bundle.hpp>
 #include <gpuml/chunked/detail/checked_output.hpp>
 #include <gpuml/chunked/workspace.hpp>
 
@@ -18,9 +18,15 @@ class prepared_model : public std::enable_shared_from_this<prepared_model<Execut
   using launcher_type = launcher_t<Executor>;
 
  public:
-  prepared_model(const Executor& executor, const cf::model& built);
+  prepared_model(const Executor& executor, const cf::model& built, const shared_attributes& attributes);
 
-  [[nodiscard]] const cf::model& model() const { return model_; }
+  /// The next version of `earlier`.
+  prepared_model(const prepared_model& earlier, outline_state facts, model_arrays arrays, index_t stale);
+
+  [[nodiscard]] const Executor& executor() const { return executor_; }
+  [[nodiscard]] const loaded_model<Executor>& loaded() const { return loaded_; }
+  [[nodiscard]] const shared_attributes& attributes() const { return filter_->attributes(); }
+
   void predict(array_view<const pair> pairs, const outputs& out, const progress_callback& progress) const;
 
   /// With `given`, the users are its rows.
@@ -51,9 +57,13 @@ class prepared_model : public std::enable_shared_from_this<prepared_model<Execut
     ranking_job job;
   };
 
-  static const model_state& checked(const cf::model& built) {
-    require(built.items().size() > 0, "the model is empty");
-    return *access::state(built);
+  [[nodiscard]] resident_model resident_view() const;
+  [[nodiscard]] history_table history_view() const;
+
+  /// The model's ratings, where they are not in the executor's memory.
+  [[nodiscard]] host_histories histories_on_host(const float* values) const {
+    const model_state& state = *access::state(loaded_.model());
+    return {state.table->matrix, values, state.user_biases};
   }
 
   void require_ratings(const char* call) const {
@@ -89,68 +99,49 @@ class prepared_model : public std::enable_shared_from_this<prepared_model<Execut
   void recommend_chunk(const launcher_type& launcher, ranking_job job, const chunk& piece) const;
 
   Executor executor_;
-  cf::model model_;
-  const model_state& state_;
-  candidate_arrays popularity_;
-  buffer<std::byte> memory_;
-  buffer<std::byte> rating_memory_;
-  resident_model resident_{};
-  mention_lists mentions_{};
-  candidate_items candidates_{};
-  history_table histories_;  ///< No rows if the ratings stay on the host.
-  index_t longest_list_ = 0;
+  loaded_model<Executor> loaded_;
+  std::shared_ptr<const item_filter<Executor>> filter_;
+  resident_model resident_ = resident_view();
+  history_table histories_ = history_view();  ///< No rows if the ratings stay on the host.
+  index_t longest_list_ = loaded_.tables().totals.longest_list;
 };
 
 template <class Executor>
-prepared_model<Executor>::prepared_model(const Executor& executor, const cf::model& built)
+prepared_model<Executor>::prepared_model(const Executor& executor, const cf::model& built,
+                                         const shared_attributes& attributes)
     : executor_(executor),
-      model_(built),
-      state_(checked(built)),
-      popularity_(state_of(executor).threads(), built.ratings()) {
-  const trace_range<Executor> range{"gpuml::cf::recommender"};
-  const settings& chosen = state_.settings;
-  const list_arrays& lists = access::state(state_.neighbours);
-  for (std::size_t i = 1; i < lists.offsets.size(); ++i)
-    longest_list_ = greater(longest_list_, lists.offsets[i] - lists.offsets[i - 1]);
-  const mention_arrays mentions{lists};
-  resident_ = {nullptr,
-               nullptr,
-               nullptr,
-               built.items().size(),
-               chosen.neighbours > 0 ? chosen.neighbours : std::numeric_limits<int>::max(),
-               chosen.damping,
-               chosen.centring,
-               state_.summary};
-  mentions_ = {nullptr, nullptr, mentions.largest_score, mentions.largest_sum};
-  candidates_.count = resident_.items;
-  array_bundle arrays;
-  arrays.add(lists.offsets, resident_.offsets);
-  arrays.add(lists.entries, resident_.lists);
-  arrays.add(state_.item_biases, resident_.item_biases);
-  arrays.add(mentions.offsets, mentions_.offsets);
-  arrays.add(mentions.entries, mentions_.entries);
-  arrays.add(popularity_.popular, candidates_.popular);
-  arrays.add(popularity_.ranks, candidates_.ranks);
-  // Enough for one query from a user who has rated everything, with filters.
-  const index_t query_bytes = 64_KiB + 2 * (28 + 8) * index_t{resident_.items};
-  const reservation with_one_query{state_of(executor), arrays.bytes() + query_bytes};
-  memory_ = arrays.upload(executor);
+      loaded_(executor, built),
+      filter_(std::make_shared<item_filter<Executor>>(executor, attributes, loaded_.facts().items)) {}
 
-  const csr_matrix<float>& ratings = built.ratings();
-  if constexpr (!launcher_type::is_gpu) {
-    histories_ = {ratings.offsets.data(), ratings.indices.data(), ratings.values.data(),
-                  state_.user_biases.data(), ratings.rows};
-    return;
-  }
-  array_bundle rows;
-  rows.add(ratings.offsets, histories_.offsets);
-  rows.add(ratings.indices, histories_.items);
-  rows.add(ratings.values, histories_.ratings);
-  rows.add(state_.user_biases, histories_.biases);
-  const reservation with_ratings{state_of(executor), query_bytes, rows.bytes() + query_bytes};
-  if (with_ratings.bytes() < rows.bytes() + query_bytes) return;
-  rating_memory_ = rows.upload(executor);
-  histories_.rows = ratings.rows;
+template <class Executor>
+prepared_model<Executor>::prepared_model(const prepared_model& earlier, outline_state facts,
+                                         model_arrays arrays, index_t stale)
+    : executor_(earlier.executor_),
+      loaded_(executor_, std::move(facts), std::move(arrays), stale),
+      filter_(loaded_.facts().items == earlier.filter_->items()
+                  ? earlier.filter_
+                  : std::make_shared<item_filter<Executor>>(executor_, earlier.attributes(),
+                                                            loaded_.facts().items)) {}
+
+template <class Executor>
+resident_model prepared_model<Executor>::resident_view() const {
+  const model_arrays& arrays = loaded_.arrays();
+  const settings& chosen = loaded_.facts().settings;
+  return {arrays.lists.offsets,
+          arrays.lists.entries,
+          arrays.lists.weights,
+          arrays.item_biases,
+          loaded_.facts().items->size(),
+          chosen.neighbours > 0 ? chosen.neighbours : std::numeric_limits<int>::max(),
+          chosen.damping,
+          chosen.centring,
+          loaded_.facts().summary};
+}
+
+template <class Executor>
+history_table prepared_model<Executor>::history_view() const {
+  const table_view& ratings = loaded_.arrays().ratings;
+  return {ratings.offsets, ratings.items, ratings.ratings, loaded_.arrays().user_biases, ratings.users};
 }
 
 template <class Executor>
@@ -197,7 +188,7 @@ void prepared_model<Executor>::predict(array_view<const pair> pairs, const outpu
   state_of(executor_).copy(on_host.data(), pairs.data(), total * sizeof(pair));
   std::vector<int> users(total);
   for (index_t i = 0; i < total; ++i) users[i] = on_host[i].user;
-  const host_histories all{model_.ratings(), state_.user_biases};
+  const host_histories all = histories_on_host(loaded_.model().ratings().values.data());
   constexpr index_t staged_bytes = sizeof(pair) + sizeof(double) + sizeof(prediction_status);
   query_batches{total, batch_lists, {}, progress}.for_each(
       state_of(executor_), [&](index_t i) { return staged_bytes + all.bytes_of(users[i]); },
@@ -224,30 +215,30 @@ template <class Executor>
 auto prepared_model<Executor>::request_for(const list_options& options) const -> list_request {
   require(options.top >= 0, "top must not be negative, but is ", options.top);
   require(options.reasons >= 0, "reasons must not be negative, but is ", options.reasons);
-  list_request request{{}, {resident_, mentions_, histories_, candidates_, 0, options.top}};
-  candidate_items& candidates = request.job.candidates;
-  if (options.allow || !options.deny.empty()) {
-    const candidate_arrays filtered{popularity_, options};
-    candidates.count = static_cast<int>(filtered.popular.size());
-    array_bundle arrays;
-    arrays.add(filtered.popular, candidates.popular);
-    arrays.add(filtered.ranks, candidates.ranks);
-    request.filter_memory = arrays.upload(executor_);
-  }
-  request.job.keep = lesser(options.top, candidates.count);
-  return request;
+  const ranking_tables& tables = loaded_.tables();
+  filtered_items left =
+      filter_->apply({tables.popularity.order, tables.popularity.ranks, resident_.items}, options);
+  history_table ranked = histories_;
+  ranked.ratings = loaded_.ranked_ratings();
+  return {std::move(left.memory),
+          {resident_, tables, loaded_.facts().settings.repeats, ranked, left.candidates,
+           lesser(options.top, left.candidates.count), options.top}};
 }
 
 template <class Executor>
 void prepared_model<Executor>::rank(const launcher_type& launcher, const ranking_job& job, index_t users,
                                     std::byte* scratch, index_t bytes) const {
   const trace_range<Executor> stage{"rank items"};
-  if (state_.settings.ranking == ranking::prediction) {
-    multiplier<Executor>::run(launcher, ranking_problem<true>{job}, shape_for(users, job.keep), scratch,
-                              bytes);
+  const auto run = [&](const auto& problem) {
+    multiplier<Executor>::run(launcher, problem, shape_for(users, job.keep), scratch, bytes);
+  };
+  const settings& chosen = loaded_.facts().settings;
+  if (chosen.half_life > 0) {
+    run(ranking_problem<score_kind::lifted_prior>{job});
+  } else if (chosen.ranking == ranking::prediction) {
+    run(ranking_problem<score_kind::prediction>{job});
   } else {
-    multiplier<Executor>::run(launcher, ranking_problem<false>{job}, shape_for(users, job.keep), scratch,
-                              bytes);
+    run(ranking_problem<score_kind::sum>{job});
   }
 }
 
@@ -276,7 +267,7 @@ void prepared_model<Executor>::recommend_batch(ranking_job job, const int* users
   launcher.for_each_lane_group(
       reason_lists.count, 256,
       find_reasons{resident_, job.histories, job.users, job.keep, lists.lengths, lists.entries, reasons,
-                   reason_lists.lengths, reason_lists.entries});
+                   job.repeats, reason_lists.lengths, reason_lists.entries});
   lists.append_to(executor_, bus, access::state<item_lists>(found),
                   [&](index_t /*list*/) { return job.keep; });
   reason_lists.append_to(executor_, bus, access::state(access::state(found).lists),
@@ -292,10 +283,14 @@ recommendations prepared_model<Executor>::recommend(const std::vector<int>& user
   list_request request = request_for(options);
   ranking_job& job = request.job;
   const auto reasons = static_cast<int>(lesser<index_t>(options.reasons, longest_list_));
-  const std::vector<double> biases = given != nullptr ? biases_of(state_, *given) : std::vector<double>{};
-  const host_histories all{given != nullptr ? *given : model_.ratings(),
-                           given != nullptr ? biases : state_.user_biases};
-  const bool gathers = given != nullptr || histories_.rows == 0;
+  const std::vector<double> biases =
+      given != nullptr ? biases_of(loaded_.facts(), *given) : std::vector<double>{};
+  std::optional<host_histories> gathered;
+  if (given != nullptr) {
+    gathered.emplace(host_histories{*given, given->values.data(), biases});
+  } else if (histories_.rows == 0) {
+    gathered.emplace(histories_on_host(loaded_.ranked_ratings()));
+  }
   const index_t result_bytes = 8 + job.keep * (8 + (reasons > 0 ? 4 + 8 * index_t{reasons} : 0));
   const scratch_range scratch =
       scratch_for<Executor>(launcher_type{executor_}, shape_for(std::ssize(users), job.keep));
@@ -303,10 +298,12 @@ recommendations prepared_model<Executor>::recommend(const std::vector<int>& user
   recommendations found;
   access::state(found).stride = job.keep;
   query_batches{std::ssize(users), batch_lists, scratch, options.progress}.for_each(
-      state_of(executor_), [&](index_t i) { return result_bytes + (gathers ? all.bytes_of(users[i]) : 0); },
+      state_of(executor_),
+      [&](index_t i) { return result_bytes + (gathered ? gathered->bytes_of(users[i]) : 0); },
       [&](index_t first, index_t count, index_t scratch_bytes) {
         std::optional<history_batch<Executor>> batch;
-        if (gathers) job.histories = batch.emplace(executor_, all, users.data() + first, count).table();
+        if (gathered)
+          job.histories = batch.emplace(executor_, *gathered, users.data() + first, count).table();
         recommend_batch(job, users.data() + first, count, reasons, scratch_bytes, found);
       });
   return found;

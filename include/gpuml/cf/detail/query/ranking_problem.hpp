@@ -2,22 +2,21 @@
 #pragma once
 
 #include <gpuml/cf/detail/query/predict.hpp>
+#include <gpuml/cf/detail/query/ranking_tables.hpp>
 
 namespace gpuml::cf::detail {
 
-/// The items that may be listed, most rated first.
-struct candidate_items {
-  const int* popular;
-  const int* ranks;  ///< Each item's place in `popular`, or -1.
-  int count;
-};
+/// With a half-life: what is added to the count of an item's events, and to a history in mean ratings, and
+/// what a user's own item gains.
+inline constexpr double item_damping = 50;
+inline constexpr double history_damping = 5;
+inline constexpr double repeat_weight = 2;
 
-/// For each item, the items whose lists it is in, ascending.
-struct mention_lists {
-  const index_t* offsets;
-  const scored_item* entries;
-  double largest_score;
-  double largest_sum;  ///< Of one item's own list.
+/// The items that may be listed, most popular first.
+struct candidate_items {
+  const int* order;
+  const int* ranks;  ///< Each item's place in `order`, or -1.
+  int count;
 };
 
 GPUML_INLINE int nearest_int(float value) {
@@ -30,7 +29,8 @@ GPUML_INLINE int nearest_int(float value) {
 
 struct ranking_job {
   resident_model model;
-  mention_lists mentions;
+  ranking_tables tables;
+  bool repeats;
   history_table histories;
   candidate_items candidates;
   int keep;
@@ -51,33 +51,42 @@ struct pad_list {
   }
 };
 
-/// By prediction, the cells only mark the items that have a rated neighbour.
-template <bool ByPrediction>
+enum class score_kind : std::uint8_t {
+  sum,
+  prediction,    ///< The cells only mark the items that have a rated neighbour.
+  lifted_prior,  ///< Sums are even, and a cell's lowest bit marks a repeat.
+};
+
+template <score_kind Kind>
 struct ranking_problem : ranking_job {
   using entry = scored_item;
   using cell = unsigned;
   static constexpr int most_planes = 1;
   static constexpr int planes = 1;
   static constexpr int first_target = 0;
+  static constexpr int sum_step = Kind == score_kind::lifted_prior ? 2 : 1;
+  /// No sum comes near these. A filler is a popular item whose sum is 0.
   static constexpr cell rated_mark = 0x8000'0000U;
+  static constexpr cell filler_mark = rated_mark + 2;
 
   int last_target = model.items;
-  const entry* entries = mentions.entries;
+  const entry* entries = tables.mentions.entries;
 
   GPUML_INLINE static int target(const entry& mention) { return mention.item; }
 
   template <int Planes, class Block>
   GPUML_INLINE static void add(const Block& block, cell* cells, int /*stride*/, float factor,
                                const entry& mention) {
-    block.add(cells, ByPrediction ? 1U : static_cast<cell>(nearest_int(factor * mention.score)));
+    block.add(cells, Kind == score_kind::prediction
+                         ? 1U
+                         : static_cast<cell>(sum_step * nearest_int(factor * mention.score)));
   }
 
   struct row {
     const ranking_problem& job;
     history rated;
-    double bias;
+    double bias;   ///< For a prediction. For a lifted prior, what a rating counts for in its history.
     int exponent;  ///< Sums are in units of two to this power.
-    int fillers;   ///< So many of the most rated items are sure to fill the list.
     int sources;
     index_t work;
     int keep;
@@ -85,69 +94,108 @@ struct ranking_problem : ranking_job {
     int* length;
 
     [[nodiscard]] GPUML_INLINE weighted_list<float> source(int i) const {
-      const int item = rated.items[i];
-      return {job.mentions.offsets[item], job.mentions.offsets[item + 1],
-              finite_float(rated.ratings[i] * power_of_two(-exponent))};
+      const index_t* offsets = job.tables.mentions.offsets + rated.items[i];
+      return {offsets[0], offsets[1], finite_float(rated.ratings[i] * power_of_two(-exponent) / sum_step)};
     }
 
+    /// Once `keep` popular items have a sum of at least 0, no later one whose sum is 0 can be listed.
     template <class Block, class Table>
     GPUML_INLINE void finish(const Block& block, Table& table) const {
-      for (int i = block.lane; i < fillers; i += block.size)
-        static_cast<void>(table.at(job.candidates.popular[i]));
       for (int i = block.lane; i < rated.size; i += block.size) {
-        if (table.covers(rated.items[i])) *table.at(rated.items[i]) = rated_mark;
+        if (!table.covers(rated.items[i])) continue;
+        cell& own = *table.at(rated.items[i]);
+        own = job.repeats ? own | 1U : rated_mark;
       }
       block.sync();
+      const int step = filler_step(block, keep, rated);
+      for (int first = 0, found = 0; first < job.candidates.count && found < keep; first += step) {
+        const bool looks = block.lane < lesser(step, job.candidates.count - first);
+        const int item = looks ? job.candidates.order[first + block.lane] : -1;
+        cell* sum = looks && table.covers(item) ? table.at(item) : nullptr;
+        const bool counts = sum != nullptr && static_cast<int>(*sum) >= 0;
+        if (counts && *sum == 0) *sum = filler_mark;
+        found += block.sum(counts ? 1 : 0);
+      }
     }
 
-    GPUML_INLINE static bool may_list(const cell* cells, int /*stride*/) { return *cells != rated_mark; }
+    GPUML_INLINE static bool may_list(const cell* cells, int /*stride*/) { return *cells << 1U != 0; }
 
-    /// Items that score 0 go by popularity.
+    /// Items that score 0 go by popularity, as do all ties between lifted priors.
     [[nodiscard]] GPUML_INLINE sort_key key(int item, const cell* cells, int /*stride*/) const {
       const int rank = job.candidates.ranks[item];
       if (rank < 0) return 0;
-      if constexpr (ByPrediction) {
-        if (*cells == 0) return make_key(0, rank);
+      const cell sum = *cells == filler_mark ? 0 : *cells;
+      if constexpr (Kind == score_kind::lifted_prior) {
+        return make_key(wide_key(lifted_prior(item, sum)), rank);
+      } else if constexpr (Kind == score_kind::prediction) {
+        if (sum == 0) return make_key(0, rank);
         return make_key(
             order_key(static_cast<float>(job.model.rate(single_thread{}, rated, bias, item).rating)), item);
       } else {
-        return make_key(*cells ^ rated_mark, *cells == 0 ? rank : item);
+        return make_key(sum ^ rated_mark, sum == 0 ? rank : item);
       }
     }
 
     [[nodiscard]] GPUML_INLINE scored_item result(sort_key key) const {
-      if (score_in(key) == (ByPrediction ? 0 : rated_mark))
-        return {job.candidates.popular[number_in(key)], 0};
-      if (ByPrediction) return {number_in(key), from_order_key(score_in(key))};
-      return {number_in(key),
-              finite_float(static_cast<int>(score_in(key) ^ rated_mark) * power_of_two(exponent))};
+      if constexpr (Kind == score_kind::lifted_prior) {
+        return {job.candidates.order[number_in(key)], finite_float(from_wide_key(score_in(key)))};
+      } else {
+        if (score_in(key) == (Kind == score_kind::prediction ? 0 : rated_mark))
+          return {job.candidates.order[number_in(key)], 0};
+        if (Kind == score_kind::prediction) return {number_in(key), from_order_key(score_in(key))};
+        return {number_in(key),
+                finite_float(static_cast<int>(score_in(key) ^ rated_mark) * power_of_two(exponent))};
+      }
+    }
+
+    [[nodiscard]] GPUML_INLINE double lifted_prior(int item, cell sum) const {
+      const popularity& items = job.tables.popularity;
+      const double history_sum = static_cast<int>(sum & ~1U) * power_of_two(exponent) * bias;
+      const double lift = fused(job.tables.totals.lift / (items.counts[item] + item_damping), history_sum, 1);
+      return fused(items.priors[item], lift,
+                   (sum & 1U) != 0 ? repeat_weight * bias * rated.ratings[rated.find(item)] : 0);
     }
   };
+
+  /// The popular items that a block looks at together: mostly, enough to fill the list.
+  template <class Block>
+  GPUML_INLINE static int filler_step(const Block& block, int keep, const history& rated) {
+    return static_cast<int>(lesser<index_t>(block.size, index_t{keep} + rated.size));
+  }
+
+  /// One over the damped sum of a history, whose ratings are at most `largest`.
+  template <class Block>
+  [[nodiscard]] GPUML_INLINE double history_scale(const Block& block, const history& rated,
+                                                  float largest) const {
+    const double scale = fixed_point_scale(rated.size, largest);
+    index_t sum = 0;
+    for (int i = block.lane; i < rated.size; i += block.size)
+      sum += static_cast<index_t>(rated.ratings[i] * scale);
+    const double damped =
+        fused(history_damping, tables.totals.events.mean, static_cast<double>(block.sum(sum)) / scale);
+    return damped > 0 ? 1 / damped : 0;
+  }
 
   template <class Block>
   [[nodiscard]] GPUML_INLINE row open(const Block& block, index_t query) const {
     const index_t place = histories.row_for(query, users[query]);
     const history rated = histories[place];
     index_t work = 0;
-    unsigned largest = 0;
-    bool dislikes = false;
+    unsigned largest_bits = 0;
     for (int i = block.lane; i < rated.size; i += block.size) {
-      work += mentions.offsets[rated.items[i] + 1] - mentions.offsets[rated.items[i]];
-      largest = greater(largest, bit_cast<unsigned>(math::abs(rated.ratings[i])));
-      dislikes |= rated.ratings[i] < 0;
+      work += tables.mentions.offsets[rated.items[i] + 1] - tables.mentions.offsets[rated.items[i]];
+      largest_bits = greater(largest_bits, bit_cast<unsigned>(math::abs(rated.ratings[i])));
     }
-    work = block.sum(work) + rated.size;
-    const double bound = bit_cast<float>(block.max(largest)) *
-                         lesser(mentions.largest_sum, mentions.largest_score * rated.size);
-    const auto fillers =
-        static_cast<int>(lesser<index_t>(candidates.count, keep + (block.any(dislikes) ? work : rated.size)));
+    work = block.sum(work) + rated.size + keep + filler_step(block, keep, rated);
+    const auto largest = bit_cast<float>(block.max(largest_bits));
+    const double bound =
+        largest * lesser(tables.totals.largest_sum, tables.totals.largest_weight * rated.size);
     return {*this,
             rated,
-            histories.bias(place),
+            Kind == score_kind::lifted_prior ? history_scale(block, rated, largest) : histories.bias(place),
             exponent_above(bound) - 30,
-            fillers,
             rated.size,
-            work + fillers,
+            work,
             keep,
             results + query * stride,
             lengths + query};

@@ -1,103 +1,168 @@
-// What ranking needs beyond the model itself, worked out on the host.
+// What ranking needs beyond the model itself, worked out wherever the ratings are.
 #pragma once
 
-#include <gpuml/cf/model.hpp>
-#include <gpuml/cf/queries.hpp>
-#include <gpuml/core/detail/hot_loop.hpp>
-
-#include <numeric>
+#include <gpuml/cf/detail/query/popularity.hpp>
 
 namespace gpuml::cf::detail {
 
-/// The neighbour lists, turned round.
-struct mention_arrays {
-  std::vector<index_t> offsets;
-  host_array<scored_item> entries;
-  double largest_score = 0;
-  double largest_sum = 0;
+/// Lists on the host or in an executor's memory.
+struct list_view {
+  const index_t* offsets = nullptr;
+  const scored_item* entries = nullptr;
+  const float* weights = nullptr;  ///< Null unless they are learned.
+  index_t size = 0;
 
-  explicit mention_arrays(const list_arrays& lists)
-      : offsets(lists.offsets.size() + 1), entries(lists.entries.size()) {
-    optimised([&, items = std::ssize(lists.offsets) - 1, starts = lists.offsets.data(),
-               next = offsets.data() + 1] GPUML_INLINE_LAMBDA() {
-      for (index_t i = 0; i < entries.size(); ++i) ++next[lists.entries[i].item + 1];
-      for (index_t item = 0; item < items; ++item) next[item + 1] += next[item];
-      for (int item = 0; item < items; ++item) {
-        double sum = 0;
-        for (index_t i = starts[item]; i < starts[item + 1]; ++i) {
-          const scored_item entry = lists.entries[i];
-          entries[next[entry.item]++] = {item, entry.score};
-          largest_score = greater<double>(largest_score, entry.score);
-          sum += entry.score;
-        }
-        largest_sum = greater(largest_sum, sum);
-      }
-    });
-    offsets.pop_back();
+  /// What an entry counts for in a ranking.
+  [[nodiscard]] GPUML_INLINE float weight(index_t i) const {
+    return weights != nullptr ? weights[i] : entries[i].score;
   }
 };
 
-struct candidate_arrays {
-  std::vector<int> popular;
-  std::vector<int> ranks;
-
-  /// Every item, most rated first.
-  candidate_arrays(thread_pool& threads, const csr_matrix<float>& ratings) : popular(ratings.columns) {
-    const index_t entries = std::ssize(ratings.indices);
-    const index_t parts = lesser<index_t>(threads.size(), 1 + entries / (16 * ratings.columns));
-    std::vector<int> counts(parts * ratings.columns);
-    threads.run(parts, [&](index_t part) {
-      optimised([&, items = ratings.indices.data(), mine = counts.data() + part * ratings.columns]
-                GPUML_INLINE_LAMBDA() {
-                  for (index_t i = entries * part / parts, last = entries * (part + 1) / parts; i < last; ++i)
-                    ++mine[items[i]];
-                });
-    });
-    for (index_t i = ratings.columns; i < std::ssize(counts); ++i) counts[i % ratings.columns] += counts[i];
-    std::iota(popular.begin(), popular.end(), 0);
-    std::ranges::stable_sort(popular, [&](int a, int b) { return counts[a] > counts[b]; });
-    number(ratings.columns);
-  }
-
-  /// Those of `all` that the options leave.
-  candidate_arrays(const candidate_arrays& all, const list_options& options) {
-    std::vector<bool> allowed(all.ranks.size(), !options.allow);
-    const auto mark = [&](const std::vector<int>& items, bool value) {
-      for (const int item : items) {
-        if (item >= 0 && item < std::ssize(allowed)) allowed[item] = value;
-      }
-    };
-    if (options.allow) mark(*options.allow, true);
-    mark(options.deny, false);
-    for (const int item : all.popular) {
-      if (allowed[item]) popular.push_back(item);
-    }
-    number(std::ssize(all.ranks));
-  }
-
- private:
-  void number(index_t items) {
-    ranks.assign(items, -1);
-    for (int rank = 0; rank < std::ssize(popular); ++rank) ranks[popular[rank]] = rank;
-  }
-};
-
-/// Of people who are not in the model.
-inline std::vector<double> biases_of(const model_state& state, const csr_matrix<float>& histories) {
-  const matrix_view view = histories;
-  require(view.columns <= state.table.items.size(), "histories have ", view.columns,
-          " columns, but the model has ", state.table.items.size(), " items");
-  std::vector<double> biases(view.rows);
-  for (index_t row = 0; row < view.rows; ++row) {
-    const row_reader reader{view, row};
-    if (const row_status status = reader.inspect(); status != row_status::ok)
-      throw row_error{row, describe(status)};
-    if (state.settings.centring != centring::biases || reader.size() == 0) continue;
-    for (index_t i = 0; i < reader.size(); ++i)
-      biases[row] += reader.value(i) - state.summary.mean - state.item_biases[reader.column(i)];
-    biases[row] /= static_cast<double>(reader.size()) + state.settings.bias_damping;
-  }
-  return biases;
+inline list_view view_of(const list_arrays& lists) {
+  return {lists.offsets.data(), lists.entries.data(),
+          lists.weights.size() > 0 ? lists.weights.data() : nullptr, lists.entries.size()};
 }
 
+/// For each item, the items whose lists it is in, ascending, with its weight there.
+struct mention_lists {
+  index_t* offsets;
+  scored_item* entries;
+};
+
+struct ranking_totals {
+  event_summary events;
+  index_t longest_list = 0;
+  double largest_weight = 0;
+  double largest_sum = 0;  ///< Of the magnitudes in one item's own list.
+  double lift = 0;  ///< Over an item's damped count, it turns the item's sum into a multiple of its prior.
+};
+
+struct ranking_tables {
+  detail::popularity popularity;
+  mention_lists mentions;
+  ranking_totals totals;
+
+  ranking_tables() = default;
+  ranking_tables(arena& space, index_t items, index_t entries, bool has_priors)
+      : popularity(space, items, has_priors),
+        mentions{space.take<index_t>(items + 1), space.take<scored_item>(entries)} {}
+};
+
+struct ranking_scratch {
+  popularity_scratch for_items;
+  unsigned* keys;
+  std::byte* for_sort;
+
+  template <class Launcher>
+  ranking_scratch(arena& space, const Launcher& launcher, const table_view& table, index_t entries)
+      : for_items(space, launcher, table),
+        keys(space.take<unsigned>(entries)),
+        for_sort(space.take<std::byte>(sort_scratch_bytes(launcher, entries))) {}
+};
+
+struct list_job {
+  list_view lists;
+  mention_lists mentions;
+  unsigned* keys;
+  const unsigned* counts;
+  double scale;
+};
+
+struct write_mentions : list_job {
+  template <class Lanes>
+  GPUML_INLINE void operator()(index_t item, const Lanes& lanes) const {
+    for (index_t i = lists.offsets[item] + lanes.lane; i < lists.offsets[item + 1]; i += lanes.size) {
+      keys[i] = lists.entries[i].item;
+      mentions.entries[i] = {static_cast<int>(item), lists.weight(i)};
+    }
+  }
+};
+
+struct find_mentions : list_job {
+  GPUML_INLINE void operator()(index_t item) const {
+    mentions.offsets[item] = first_not_below(keys, 0, lists.size, item);
+  }
+};
+
+struct list_length : list_job {
+  GPUML_INLINE folded operator()(index_t item) const {
+    return {0, static_cast<counter>(lists.offsets[item + 1] - lists.offsets[item])};
+  }
+};
+
+struct list_magnitude : list_job {
+  GPUML_INLINE folded operator()(index_t item) const {
+    double sum = 0;
+    for (index_t i = lists.offsets[item]; i < lists.offsets[item + 1]; ++i) sum += math::abs(lists.weight(i));
+    return {0, bit_cast<counter>(sum)};
+  }
+};
+
+struct weight_magnitude : list_job {
+  GPUML_INLINE folded operator()(index_t i) const {
+    return {0, bit_cast<unsigned>(math::abs(lists.weight(i)))};
+  }
+};
+
+struct weighted_count : list_job {
+  GPUML_INLINE folded operator()(index_t i) const {
+    return {static_cast<counter>(greater(lists.weight(i), 0.F) * scale * counts[lists.entries[i].item]), 0};
+  }
+};
+
+/// Gives each pair the sum of its events' ratings, each less by its age.
+struct age_ratings {
+  table_view table;
+  double latest;
+  double half_life;
+  float* aged;
+
+  template <class Lanes>
+  GPUML_INLINE void operator()(index_t user, const Lanes& lanes) const {
+    const index_t end = table.event_offsets[user + 1];
+    const index_t repeats = end - table.event_offsets[user] - (table.offsets[user + 1] - table.offsets[user]);
+    for (index_t pair = table.offsets[user] + lanes.lane; pair < table.offsets[user + 1];
+         pair += lanes.size) {
+      index_t i = table.event_offsets[user] + pair - table.offsets[user];
+      for (index_t last = i + repeats; i < last;) {
+        const index_t middle = (i + last) / 2;
+        const bool is_before = table.events[middle].item < table.items[pair];
+        (is_before ? i : last) = is_before ? middle + 1 : middle;
+      }
+      double sum = 0;
+      for (; i < end && table.events[i].item == table.items[pair]; ++i)
+        sum = fused(table.events[i].rating, history_decay(latest - table.events[i].time, half_life), sum);
+      aged[pair] = finite_float(sum);
+    }
+  }
+};
+
+inline namespace GPUML_ABI {
+
+template <class Launcher>
+void fill_tables(const Launcher& launcher, const table_view& table, const list_view& lists, double half_life,
+                 double highest, const ranking_scratch& scratch, ranking_tables& tables) {
+  const index_t items = table.item_count;
+  ranking_totals& totals = tables.totals;
+  totals.events = find_popularity(launcher, table, half_life, highest, scratch.for_items, tables.popularity);
+  list_job job{lists, tables.mentions, scratch.keys, tables.popularity.counts, 0};
+  launcher.for_each_lane_group(items, ceil_div(lists.size, items), write_mentions{job});
+  sort_items(launcher, scratch.keys, tables.mentions.entries, lists.size, bit_length(items - 1),
+             scratch.for_sort);
+  launcher.for_each(items + 1, find_mentions{job});
+  folded* total = scratch.for_items.total;
+  totals.longest_list = static_cast<index_t>(fold(launcher, items, list_length{job}, total).largest);
+  totals.largest_sum = bit_cast<double>(fold(launcher, items, list_magnitude{job}, total).largest);
+  totals.largest_weight = bit_cast<float>(
+      static_cast<unsigned>(fold(launcher, lists.size, weight_magnitude{job}, total).largest));
+  if (half_life == 0) return;
+  // No list holds an item twice, so a list's counts add up to at most the events.
+  const auto events = static_cast<double>(table.event_count);
+  job.scale = fixed_point_scale(items, totals.largest_weight * events);
+  const double sum =
+      static_cast<double>(fold(launcher, lists.size, weighted_count{job}, total).sum) / job.scale;
+  totals.lift = sum > 0 ? events * events / sum : 0;
+}
+
+}  // namespace GPUML_ABI
 }  // namespace gpuml::cf::detail

@@ -11,6 +11,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <numbers>
 #include <numeric>
 #include <random>
 
@@ -145,6 +146,42 @@ inline csr_matrix<float> rating_set(const rating_shape& shape) {
       set.values[i] = shape.step * static_cast<float>(1 + std::floor(liking * 5 / shape.step));
     }
   });
+  return set;
+}
+
+struct purchase_shape {
+  int users = 1'000'000;
+  int items = 300'000;
+  double rank_offset = 100;  ///< An item's popularity is 1 / (its rank + this).
+};
+
+/// The rank of an item that is drawn by its popularity, spread over the items' numbers.
+inline int purchased_item(const purchase_shape& shape, std::uint64_t bits) {
+  const double rank =
+      shape.rank_offset * (std::pow(1 + shape.items / shape.rank_offset, detail::unit_interval(bits)) - 1);
+  return static_cast<int>(static_cast<index_t>(rank) * 1'000'003 % shape.items);
+}
+
+/// Ones. A user's activity is log-normal, with a median of 12.
+inline csr_matrix<float> purchases(const purchase_shape& shape = {}) {
+  std::vector<std::vector<int>> rows(shape.users);
+  detail::thread_pool{0}.run(shape.users, [&](index_t user) {
+    const std::uint64_t key = detail::random_bits(3, user);
+    const auto uniform = [&](index_t i) {
+      return detail::unit_interval(detail::random_bits(~key, i)) + 0x1p-33;
+    };
+    const double normal = std::sqrt(-2 * std::log(uniform(0))) * std::cos(2 * std::numbers::pi * uniform(1));
+    std::vector<int>& row = rows[user];
+    row.resize(static_cast<std::size_t>(std::min(2000., std::ceil(12 * std::exp(normal)))));
+    for (index_t i = 0; i < std::ssize(row); ++i) row[i] = purchased_item(shape, detail::random_bits(key, i));
+    std::ranges::sort(row);
+    row.erase(std::unique(row.begin(), row.end()), row.end());
+  });
+  csr_matrix<float> set{.columns = shape.items};
+  for (const std::vector<int>& row : rows) {
+    for (const int item : row) set.push(item, 1);
+    set.end_row();
+  }
   return set;
 }
 

@@ -6,7 +6,9 @@
 #include <gpuml/core/config.hpp>
 
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDA_ARCH__)
-#define GPUML_DETAIL_OPTIMISE __attribute__((optimize("O3", "no-math-errno")))
+// A short loop that GCC turns into a memcpy stores halves of registers, and the next whole load then stalls.
+#define GPUML_DETAIL_OPTIMISE \
+  __attribute__((optimize("O3", "no-math-errno", "no-tree-loop-distribute-patterns")))
 #else
 #define GPUML_DETAIL_OPTIMISE
 #endif

@@ -164,13 +164,22 @@ struct multiplier<cpu> {
   GPUML_ALWAYS_INLINE static void add_sources(const Problem problem, const Row& row, Table& shared) {
     Table table = shared;
     table.planes = Planes;
+    const auto add = [&] GPUML_INLINE_LAMBDA(const auto& entry, auto factor) {
+      problem.template add<Planes>(single_thread{}, table.at(problem.target(entry)), 1, factor, entry);
+    };
+    // Lists are too short for the processor to foresee, so each line of one fetches a line of the next.
+    constexpr int line = 64 / sizeof(*problem.entries);
     for (int i = 0; i < row.sources; ++i) {
       const auto list = row.source(i);
-      if (i + 2 < row.sources) __builtin_prefetch(problem.entries + row.source(i + 2).first);
-      for (index_t place = list.first; place < list.last; ++place) {
-        const auto entry = problem.entries[place];
-        problem.template add<Planes>(single_thread{}, table.at(problem.target(entry)), 1, list.factor, entry);
+      const auto next = row.source(lesser(i + 1, row.sources - 1));
+      __builtin_prefetch(problem.entries + row.source(lesser(i + 3, row.sources - 1)).first);
+      index_t place = list.first;
+      for (index_t ahead = next.first; place + line <= list.last; place += line) {
+        __builtin_prefetch(problem.entries + lesser(ahead += line, next.last));
+        GPUML_UNROLL
+        for (int k = 0; k < line; ++k) add(problem.entries[place + k], list.factor);
       }
+      for (; place < list.last; ++place) add(problem.entries[place], list.factor);
     }
     shared.count = table.count;
   }

@@ -6,12 +6,21 @@
 #include <gpuml/svm/detail/kernel_traits.hpp>
 #include <gpuml/svm/detail/tiles/format.hpp>
 
+#include <memory>
 #include <vector>
 
 namespace gpuml::svm::detail {
 
 inline constexpr int panel_rows = 32;
 inline constexpr int panel_vectors = 32;
+
+/// The empty statement keeps GCC from merging the calls of a loop, which it then cannot vectorise.
+template <class T>
+GPUML_ALWAYS_INLINE inline void add_scaled(double* __restrict sums, double weight,
+                                           const T* __restrict values) {
+  for (index_t row = 0; row < panel_rows; ++row) sums[row] += weight * values[row];
+  asm volatile("");
+}
 
 template <class Task>
 class cpu_epilogue;
@@ -39,14 +48,8 @@ class cpu_epilogue<sum_task> {
         used[used_count] = vector;
         used_count += bit_cast<std::uint64_t>(weights[vector]) << 1U != 0 ? 1 : 0;
       }
-      double sums[panel_rows];
-      __builtin_memcpy(sums, totals_ + column * panel_rows, sizeof(sums));
-      for (index_t i = 0; i < used_count; ++i) {
-        const double weight = weights[used[i]];
-        const T* kernel_values = values + used[i] * panel_rows;
-        for (int row = 0; row < panel_rows; ++row) sums[row] += weight * kernel_values[row];
-      }
-      __builtin_memcpy(totals_ + column * panel_rows, sums, sizeof(sums));
+      for (index_t i = 0; i < used_count; ++i)
+        add_scaled(totals_ + column * panel_rows, weights[used[i]], values + used[i] * panel_rows);
     }
   }
 
@@ -198,30 +201,36 @@ void run_panel(const tile_inputs<Kernel>& in, const Task& task, int first_row, c
   static constexpr bool bits = std::is_integral_v<Element>;
   const index_t units = in.format.units;
   const index_t depth = units * sizeof(unit) / sizeof(Element);
-  std::vector<Element> storage(depth * panel_rows);
-  vectorised([&, panel = storage.data()] GPUML_INLINE_LAMBDA([[maybe_unused]] auto simd) {
-    Element start[panel_rows];
-    for (int row = 0; row < panel_rows; ++row) {
-      const int id = task.rows[first_row + row];
-      start[row] =
-          static_cast<Element>(in.rows.template norms_as<std::conditional_t<bits, int, double>>()[id]);
-      for (index_t i = 0; i < depth; ++i)
-        panel[i * panel_rows + row] = load_element<Element>(in.rows.data + id * units, i);
-    }
-    for (int first = 0; first < task.vectors.count; first += panel_vectors) {
-      const int count = lesser(int{panel_vectors}, task.vectors.count - first);
-      const unit* vectors[panel_vectors];
-      for (int i = 0; i < panel_vectors; ++i) vectors[i] = in.vectors.data + task.vectors[first + i] * units;
-      alignas(64) std::conditional_t<bits, double, Element> values[panel_vectors * panel_rows];
-      if constexpr (bits) {
-        bit_tile(in, panel, start, vectors, count, values);
-      } else {
-        real_tile<Element, decltype(simd)::bytes>(in, panel, start, vectors, count, values);
-      }
-      epilogue.take_panel(first, count, values);
-    }
-    epilogue.finish();
-  });
+  // On a cache line, so that no load spans two.
+  struct alignas(64) feature {
+    Element rows[panel_rows];
+  };
+  const auto storage = std::make_unique_for_overwrite<feature[]>(depth);
+  vectorised(
+      [&, panel = reinterpret_cast<Element*>(storage.get())] GPUML_INLINE_LAMBDA([[maybe_unused]] auto simd) {
+        Element start[panel_rows];
+        for (int row = 0; row < panel_rows; ++row) {
+          const int id = task.rows[first_row + row];
+          start[row] =
+              static_cast<Element>(in.rows.template norms_as<std::conditional_t<bits, int, double>>()[id]);
+          for (index_t i = 0; i < depth; ++i)
+            panel[i * panel_rows + row] = load_element<Element>(in.rows.data + id * units, i);
+        }
+        for (int first = 0; first < task.vectors.count; first += panel_vectors) {
+          const int count = lesser(int{panel_vectors}, task.vectors.count - first);
+          const unit* vectors[panel_vectors];
+          for (int i = 0; i < panel_vectors; ++i)
+            vectors[i] = in.vectors.data + task.vectors[first + i] * units;
+          alignas(64) std::conditional_t<bits, double, Element> values[panel_vectors * panel_rows];
+          if constexpr (bits) {
+            bit_tile(in, panel, start, vectors, count, values);
+          } else {
+            real_tile<Element, decltype(simd)::bytes>(in, panel, start, vectors, count, values);
+          }
+          epilogue.take_panel(first, count, values);
+        }
+        epilogue.finish();
+      });
 }
 
 /// The vectors must be a plain run: the index cannot gather them.

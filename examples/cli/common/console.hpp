@@ -8,6 +8,7 @@
 
 #include <unistd.h>
 #include <chrono>
+#include <cmath>
 #include <cstdio>
 
 namespace gpuml::cli {
@@ -79,6 +80,11 @@ class progress_line {
     std::string bar(static_cast<std::size_t>(share * width), '#');
     bar.resize(width, '.');
     std::fprintf(stderr, "\r\033[K%s [%s] %3.0f%%", activity_, bar.c_str(), 100 * share);
+    // The first seconds say little of the pace.
+    const double spent = std::chrono::duration<double>(last_ - start_).count();
+    if (spent < 2 || share < 0.01) return;
+    const long left = std::lround(spent * (1 - share) / share);
+    std::fprintf(stderr, ", %ld:%02ld left", left / 60, left % 60);
   }
 
   progress_callback callback() {
@@ -94,7 +100,8 @@ class progress_line {
   const char* activity_;
   bool enabled_;
   bool shown_ = false;
-  clock::time_point last_ = clock::now();
+  clock::time_point start_ = clock::now();
+  clock::time_point last_ = start_;
 };
 
 }  // namespace gpuml::cli

@@ -1,5 +1,6 @@
 // gpuml forest-predict: a block of rows at a time.
 #include "../commands.hpp"
+#include "../common/reports.hpp"
 #include "../common/result_lines.hpp"
 #include "models.hpp"
 
@@ -9,36 +10,50 @@ namespace {
 /// Scores predictions against a file's labels, which may be words that the model has never seen.
 class score_sheet {
  public:
-  explicit score_sheet(const forest::model& model) : model_(model) {}
+  explicit score_sheet(const forest::model& model)
+      : model_(model),
+        card_{.is_regression = model.is_regression()},
+        classes_(model.labels().begin(), model.labels().end()) {}
 
   void note_names(const std::vector<std::string>& names) {
     while (values_.size() < names.size()) values_.push_back(value_of(names[values_.size()]));
   }
 
-  void add(double predicted, double label) {
+  /// `shares` has the classes' probabilities, or is empty.
+  void add(double predicted, double label, std::span<const double> shares) {
     if (std::isnan(label)) return;
     if (!values_.empty()) {
       label = values_[static_cast<std::size_t>(label)];
     } else if (!model_.label_names().empty()) {
       label = value_of(concat(label));
     }
-    agreement_.add(predicted, label);
+    card_.add(predicted, label);
     if (model_.is_regression()) return;
+    if (!shares.empty()) card_.classes.add(label, classes_, shares);
     f1_.add(predicted, label);
     any_known_ = any_known_ || std::ranges::binary_search(model_.labels(), label, std::less<double>{});
   }
 
   void show() const {
-    if (agreement_.count() == 0) return;
+    if (card_.score.count() == 0) return;
     if (model_.is_regression()) {
-      print("Mean squared error = ", brief(agreement_.mean_squared_error()),
-            "\nSquared correlation coefficient = ", brief(agreement_.squared_correlation()), '\n');
+      print("Mean squared error = ", brief(card_.score.mean_squared_error()),
+            "\nSquared correlation coefficient = ", brief(card_.score.squared_correlation()), '\n');
       return;
     }
     if (!any_known_) warn("none of the file's labels is a class of the model");
-    print("Accuracy = ", brief(100 * agreement_.accuracy()), "% (", agreement_.matches(), "/",
-          agreement_.count(), ")\nMicro-F1 = ", brief(100 * f1_.micro()),
+    print("Accuracy = ", brief(100 * card_.score.accuracy()), "% (", card_.score.matches(), "/",
+          card_.score.count(), ")\nMicro-F1 = ", brief(100 * f1_.micro()),
           "%\nMacro-F1 = ", brief(100 * f1_.macro()), "%\n");
+  }
+
+  void report() const {
+    print_report(card_, !model_.is_regression(), [&](double label) {
+      const auto place = static_cast<std::size_t>(std::ranges::find(classes_, label) - classes_.begin());
+      if (place < model_.label_names().size()) return model_.label_names()[place];
+      const bool is_stranger = label > 0 && label < strangers_.size() && label - std::floor(label) == 0.5;
+      return is_stranger ? std::string{strangers_[static_cast<int>(label)]} : concat(label);
+    });
   }
 
  private:
@@ -54,20 +69,22 @@ class score_sheet {
   std::vector<double> values_;  ///< Of the file's numbered labels.
   io::id_table strangers_;
   bool any_known_ = false;
-  agreement agreement_;
+  scorecard card_;
+  std::vector<double> classes_;
   f1_scores f1_;
 };
 
 class prediction_run {
  public:
   prediction_run(const forest::model& model, std::string data_path, const io::read_options& reading,
-                 bool probabilities)
+                 bool probabilities, bool reports)
       : model_(model),
         data_path_(std::move(data_path)),
         reader_(data_path_, reading),
         threads_(reading.threads),
         probability_count_(probabilities ? std::ssize(model.labels()) : 0),
-        scores_(model) {
+        scores_(model),
+        reports_(reports) {
     require_words(reading, reader_, data_path_);
     more_ = reader_.next();
   }
@@ -81,7 +98,7 @@ class prediction_run {
     const forest::predictor predictor{exec, model_};
     progress_line line{"predicting", quiet};
     if (probability_count_ > 0) output.write(header());
-    const index_t step = 1 + (index_t{1} << 21) / (1 + probability_count_);
+    const index_t step = 1 + (index_t{1} << 21) / (1 + share_count());
     for (; more_; more_ = reader_.next()) {
       scores_.note_names(reader_.label_names());
       for (index_t first = 0; first < reader_.rows().rows; first += step) {
@@ -89,7 +106,8 @@ class prediction_run {
         write_lines(threads_, output, std::ssize(labels_),
                     [&](std::string& text, index_t row) { append_row(text, row); });
         for (std::size_t i = 0; reader_.has_labels() && i < labels_.size(); ++i)
-          scores_.add(labels_[i], reader_.labels()[first + i]);
+          scores_.add(labels_[i], reader_.labels()[first + i],
+                      std::span{probabilities_}.subspan(i * share_count(), reports_ ? share_count() : 0));
       }
       line.show(reader_.position());
     }
@@ -100,15 +118,21 @@ class prediction_run {
   void print_results() const {
     if (rows_done_ == 0) warn(data_path_, " has no rows");
     scores_.show();
+    if (reports_) scores_.report();
   }
 
  private:
+  /// The probabilities that a row needs, to write or to judge.
+  [[nodiscard]] index_t share_count() const {
+    return reports_ ? std::ssize(model_.labels()) : probability_count_;
+  }
+
   template <class Predictor>
   void predict(const Predictor& predictor, const matrix_view& rows) {
     labels_.resize(rows.rows);
-    probabilities_.resize(rows.rows * probability_count_);
+    probabilities_.resize(rows.rows * share_count());
     forest::outputs out{.labels = labels_};
-    if (probability_count_ > 0) out.probabilities = probabilities_;
+    if (share_count() > 0) out.probabilities = probabilities_;
     try {
       predictor.predict(rows, out);
     } catch (const row_error& bad) {
@@ -151,6 +175,7 @@ class prediction_run {
   std::vector<double> labels_;
   std::vector<double> probabilities_;
   score_sheet scores_;
+  bool reports_;
 };
 
 }  // namespace
@@ -158,10 +183,12 @@ class prediction_run {
 void forest_predict(arguments& args) {
   bool probabilities = false;
   bool quiet = false;
+  bool reports = false;
   io::read_options reading;
   args.option("--probabilities", "write the classes' probabilities after each label",
               [&](const option_value&) { probabilities = true; });
   args.option("-q", "print nothing", [&](const option_value&) { quiet = true; });
+  add_report_option(args, reports);
   add_table_options(args, reading);
   add_ignore_option(args, reading);
   const device_options device{args};
@@ -169,10 +196,11 @@ void forest_predict(arguments& args) {
 
   const forest::model model = load_forest(files[1]);
   require(!probabilities || !model.is_regression(), "--probabilities: a regression model has none");
+  require(!reports || !quiet, "--report does not go with -q");
   reading.threads = device.threads();
   read_for(model, reading);
 
-  prediction_run run{model, input_path(files[0]), reading, probabilities};
+  prediction_run run{model, input_path(files[0]), reading, probabilities, reports};
   io::output_file output{output_path(files[2])};
   device.run(run.operations(), [&](const auto& exec) { run.write(exec, output, quiet); });
   output.commit();

@@ -1,5 +1,6 @@
 // gpuml forest-train.
 #include "../commands.hpp"
+#include "../common/reports.hpp"
 #include "../common/result_lines.hpp"
 #include "../common/word_file.hpp"
 #include "models.hpp"
@@ -68,7 +69,7 @@ void print_report(const forest::trained& result, bool out_of_bag) {
 /// Returns no trees if there is to be no model.
 template <class Executor>
 forest::trained run_training(const Executor& exec, const io::dataset<matrix_view>& data,
-                             forest_options chosen, bool makes_model) {
+                             forest_options chosen, std::optional<metric> judged_by, bool makes_model) {
   const auto step = [&](const char* activity, const auto& work) {
     progress_line line{activity, chosen.quiet};
     chosen.options.progress = line.callback();
@@ -78,7 +79,13 @@ forest::trained run_training(const Executor& exec, const io::dataset<matrix_view
     return chosen.applied_to(forest::choose_recipe(exec, data.x, data.y, chosen.criterion, chosen.options));
   });
   if (chosen.leave_the_choice() && !chosen.quiet) print("Chosen from the data: ", as_options(how), '\n');
-  if (chosen.folds > 0) {
+  if (judged_by) {
+    const scorecard card = step("validating", [&] {
+      return forest::judge(exec, data.x, data.y, how, *judged_by, chosen.folds, chosen.options);
+    });
+    print("Cross-validation ");
+    print_metric(card, *judged_by);
+  } else if (chosen.folds > 0) {
     const forest::validation found = step("validating", [&] {
       return forest::cross_validate(exec, data.x, data.y, how, chosen.folds, chosen.options);
     });
@@ -95,12 +102,15 @@ void forest_train(arguments& args) {
   io::read_options reading;
   add_ensemble_options(args, chosen);
   add_tree_options(args, chosen);
+  std::optional<metric> judged_by;
+  add_metric_option(args, judged_by);
   add_table_options(args, reading);
   add_ignore_option(args, reading);
   args.option("--categorical A,B,...", "CSV, .npy: columns whose numbers name categories",
               [&](const option_value& value) { reading.categorical = value.list(); });
   const device_options device{args};
   const std::vector<std::string> files = args.parse("DATA [MODEL]");
+  require(!judged_by || chosen.folds > 0, "--metric needs -v");
   const bool makes_model = files.size() == 2;
   require(makes_model || (chosen.folds > 0 && chosen.importances_path.empty()),
           "expected DATA MODEL, but found 1 file name");
@@ -131,7 +141,7 @@ void forest_train(arguments& args) {
   forest::trained result;
   try {
     device.run(operations(chosen, data.x),
-               [&](const auto& exec) { result = run_training(exec, data, chosen, makes_model); });
+               [&](const auto& exec) { result = run_training(exec, data, chosen, judged_by, makes_model); });
   } catch (const row_error& bad) {
     throw in_file(files[0], reader, bad);
   }

@@ -22,7 +22,7 @@ class live_model {
   };
 
   live_model(const service_options& options, model_store store, const service_backend& backend,
-             metric& builds)
+             metric_family& builds)
       : options_(options), backend_(backend), builds_(builds), store_(std::move(store)) {
     if (options.folds && store_.has_journal_entries()) fold();
     is_read_only_ = store_.is_read_only();
@@ -245,7 +245,7 @@ class live_model {
 
   const service_options& options_;
   const service_backend& backend_;
-  metric& builds_;
+  metric_family& builds_;
   std::mutex store_mutex_;  ///< Taken before `mutex_`.
   model_store store_;
   bool is_read_only_ = false;

@@ -11,10 +11,10 @@
 namespace gpuml::cli {
 
 /// Thread-safe. Labels are given as they are written, such as `route="/healthz"`.
-class metric {
+class metric_family {
  public:
   /// With bounds it is a histogram, and without a counter.
-  metric(const char* name, const char* help, std::vector<double> bounds = {})
+  metric_family(const char* name, const char* help, std::vector<double> bounds = {})
       : name_(name), help_(help), bounds_(std::move(bounds)) {}
 
   void add(const std::string& labels, double value = 1) {
@@ -64,12 +64,13 @@ class metric {
 };
 
 struct service_metrics {
-  metric requests{"gpuml_requests_total", "Requests, by route and status."};
-  metric latency{"gpuml_request_seconds",
-                 "From the end of a request's headers to its reply.",
-                 {0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 2, 10}};
-  metric batches{"gpuml_batch_size", "Queries in a device batch.", {1, 2, 4, 8, 16, 32, 64, 128, 512, 4096}};
-  metric builds{"gpuml_builds_total", "Updates, reloads and folds, by outcome."};
+  metric_family requests{"gpuml_requests_total", "Requests, by route and status."};
+  metric_family latency{"gpuml_request_seconds",
+                        "From the end of a request's headers to its reply.",
+                        {0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5, 2, 10}};
+  metric_family batches{
+      "gpuml_batch_size", "Queries in a device batch.", {1, 2, 4, 8, 16, 32, 64, 128, 512, 4096}};
+  metric_family builds{"gpuml_builds_total", "Updates, reloads and folds, by outcome."};
 };
 
 }  // namespace gpuml::cli

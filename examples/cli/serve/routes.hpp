@@ -254,13 +254,15 @@ class routes {
     const auto live = model_.current();
     const cf::model_outline& model = live->engine.outline();
     std::string text;
-    for (const metric* each : {&metrics_.requests, &metrics_.latency, &metrics_.batches, &metrics_.builds})
+    for (const metric_family* each :
+         {&metrics_.requests, &metrics_.latency, &metrics_.batches, &metrics_.builds})
       each->write(text);
-    metric::write_gauge(text, "gpuml_model_users", "In the model being served.", model.users().size());
-    metric::write_gauge(text, "gpuml_model_items", "In the model being served.", model.items().size());
-    metric::write_gauge(text, "gpuml_model_ratings", "In the model being served.", model.rating_count());
-    metric::write_gauge(text, "gpuml_pending_edits", "Acknowledged requests that are not yet in it.",
-                        model_.recorded() - live->applied);
+    metric_family::write_gauge(text, "gpuml_model_users", "In the model being served.", model.users().size());
+    metric_family::write_gauge(text, "gpuml_model_items", "In the model being served.", model.items().size());
+    metric_family::write_gauge(text, "gpuml_model_ratings", "In the model being served.",
+                               model.rating_count());
+    metric_family::write_gauge(text, "gpuml_pending_edits", "Acknowledged requests that are not yet in it.",
+                               model_.recorded() - live->applied);
     return {text, "text/plain; version=0.0.4"};
   }
 

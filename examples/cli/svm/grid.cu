@@ -111,10 +111,10 @@ std::string read_results(const std::string& path, grid_scores& scores) {
   return text;
 }
 
-/// Accuracy in per cent, or the mean squared error, to the digits that svm-train prints.
+/// The metric, to the digits that svm-train prints.
 std::vector<double> search(training_options& chosen, const grid& axes, const std::vector<place>& places,
                            const std::string& path) {
-  const io::dataset<matrix_view> data = chosen.load(path);
+  const io::dataset<matrix_view> data = chosen.load(path, table_use::if_raw);
   std::vector<svm::grid_point<>> points(places.size(), {chosen.kernel, chosen.form});
   for (std::size_t i = 0; i < places.size(); ++i) {
     if (!axes.c.values.empty()) points[i].formulation.c = std::exp2(places[i].first);
@@ -122,16 +122,21 @@ std::vector<double> search(training_options& chosen, const grid& axes, const std
   }
   std::vector<double> rates;
   if (points.empty()) return rates;
-  svm::grid_result result;
-  chosen.run(path, data.x, chosen.folds * std::ssize(points), [&](const auto& exec) {
-    result = svm::grid_search(exec, data.x, data.y, points, chosen.folds, chosen.options);
-  });
-  for (const svm::validation& point : result.points) {
+  std::vector<svm::judgement> judged;
+  if (chosen.needs_judge()) {
+    judged = chosen.judge(path, data, points);
+  } else {
+    chosen.run(path, data.x, chosen.folds * std::ssize(points), [&](const auto& exec) {
+      for (const svm::validation& each :
+           svm::grid_search(exec, data.x, data.y, points, chosen.folds, chosen.options).points)
+        judged.push_back({{.score = each.score}, each.converged});
+    });
+  }
+  for (const svm::judgement& point : judged) {
     if (!point.converged)
       warn("training did not converge at ",
            axes.describe(places[rates.size()], true, "log2c=", "log2g=", " "));
-    const double rate =
-        is_regression(chosen.form.type) ? point.score.mean_squared_error() : 100 * point.score.accuracy();
+    const double rate = shown_value(point.scores, chosen.judging_metric());
     rates.push_back(to_number<double>(concat(brief(rate))).value_or(rate));
   }
   return rates;
@@ -194,7 +199,7 @@ void svm_grid(arguments& args) {
   std::erase_if(order, [&](const place& at) { return scores.contains(at); });
   const std::vector<double> rates = search(chosen, axes, order, path);
 
-  const double sign = is_regression(chosen.form.type) ? -1 : 1;
+  const double sign = is_loss(chosen.judging_metric()) ? -1 : 1;
   std::optional<place> best;
   const auto show = [&](const char* source, const place& at) {
     const bool tie =
@@ -220,8 +225,8 @@ void svm_grid(arguments& args) {
   const std::string title =
       concat(name, ": best ", axes.describe(winner, true, "log2(C) = ", "log2(gamma) = ", ", "),
              brief(scores[winner]));
-  const bool drawn =
-      plot_grid(files.gnuplot.value_or("gnuplot"), files.png.value_or(name + ".png"), title, scores);
+  const bool drawn = plot_grid(files.gnuplot.value_or("gnuplot"), files.png.value_or(name + ".png"), title,
+                               title_of(chosen.judging_metric()), scores);
   if (!drawn && (files.gnuplot || files.png)) warn("gnuplot could not draw the plot");
 }
 

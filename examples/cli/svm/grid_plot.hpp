@@ -20,11 +20,13 @@ inline std::string gnuplot_text(const std::string& text) {
 
 /// Returns false if the program could not be run.
 inline bool plot_grid(const std::string& program, const std::string& picture, const std::string& title,
-                      const grid_scores& scores) {
-  std::string script = concat(
-      "set terminal png noenhanced\nset output ", gnuplot_text(picture), "\nset title ", gnuplot_text(title),
-      "\nset xlabel 'log2(C)'\nset ylabel 'log2(gamma)'\nset view map\nset contour\nunset surface\n"
-      "set key outside\nset cntrparam levels auto 10\nsplot '-' with lines notitle\n");
+                      const std::string& legend, const grid_scores& scores) {
+  std::string script =
+      concat("set terminal png noenhanced size 900,600\nset output ", gnuplot_text(picture), "\nset title ",
+             gnuplot_text(title),
+             "\nset xlabel 'log2(C)'\nset ylabel 'log2(gamma)'\nset view map\nset contour\nunset surface\n"
+             "set key outside\nset cntrparam levels auto 10\nsplot '-' with lines title ",
+             gnuplot_text(legend), '\n');
   double column = scores.begin()->first.first;
   for (const auto& [place, score] : scores) {
     append(script, place.first != column ? "\n" : "", place.first, ' ', place.second, ' ', score, '\n');

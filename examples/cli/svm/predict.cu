@@ -17,6 +17,7 @@ struct settings {
   bool decision_values = false;
   bool status = false;
   bool quiet = false;
+  bool reports = false;
   std::optional<precision> accuracy;
   std::optional<svm::scaling_ranges> ranges;
 };
@@ -40,7 +41,8 @@ class prediction_run {
         data_path_(std::move(data_path)),
         reader_(data_path_, reading),
         threads_(reading.threads),
-        more_(reader_.next()) {
+        more_(reader_.next()),
+        card_{.is_regression = is_regression(model.type)} {
     if (chosen.probabilities) extra_count_ = is_regression(model.type) ? 0 : model.probability_count();
     if (chosen.decision_values) extra_count_ = model.decision_count();
     const matrix_view& rows = reader_.rows();
@@ -81,9 +83,8 @@ class prediction_run {
         score(scorer, reader_.rows().slice(first, std::min(step, reader_.rows().rows - first)));
         write_lines(threads_, output, std::ssize(labels_),
                     [&](std::string& text, index_t row) { append_row(text, row); });
-        for (std::size_t i = 0; reader_.has_labels() && i < labels_.size(); ++i) {
-          agreement_.add(labels_[i], scaled_target(reader_.labels()[first + i]));
-        }
+        for (std::size_t i = 0; reader_.has_labels() && i < labels_.size(); ++i)
+          tally(i, scaled_target(reader_.labels()[first + i]));
       }
       line.show(reader_.position());
     }
@@ -92,10 +93,26 @@ class prediction_run {
 
   void print_results() const {
     if (rows_done_ == 0) warn(data_path_, " has no rows");
-    if (reader_.has_labels()) print_agreement(agreement_, is_regression(model_.type));
+    if (reader_.has_labels()) print_agreement(card_.score, card_.is_regression);
+    if (settings_.reports)
+      print_report(card_, has_probabilities(), [](double label) { return concat(label); });
   }
 
  private:
+  [[nodiscard]] bool has_probabilities() const { return settings_.probabilities && extra_count_ > 0; }
+  [[nodiscard]] bool ranks_rows() const {
+    return settings_.reports && !card_.is_regression && model_.decision_count() == 1;
+  }
+
+  void tally(std::size_t row, double target) {
+    card_.add(labels_[row], target);
+    if (settings_.reports && has_probabilities()) {
+      card_.classes.add(target, classes_, {extras_.data() + row * extra_count_, classes_.size()});
+    } else if (ranks_rows()) {
+      add_margin(card_, {classes_[0], classes_[1]}, labels_[row], target, extras_[row]);
+    }
+  }
+
   [[nodiscard]] std::string header() const {
     if (!settings_.probabilities || is_regression(model_.type)) return "";
     if (model_.type == svm::model_type::one_class) return "label normal outlier\n";
@@ -112,9 +129,9 @@ class prediction_run {
   template <class Scorer>
   void score(const Scorer& scorer, const matrix_view& rows) {
     labels_.resize(rows.rows);
-    extras_.resize(rows.rows * extra_count_);
+    extras_.resize(rows.rows * std::max<index_t>(extra_count_, ranks_rows() ? 1 : 0));
     svm::outputs out{.labels = labels_};
-    if (extra_count_ > 0) (settings_.probabilities ? out.probabilities : out.decision_values) = extras_;
+    if (!extras_.empty()) (has_probabilities() ? out.probabilities : out.decision_values) = extras_;
     try {
       scorer.predict(rows, out);
     } catch (const row_error& bad) {
@@ -145,7 +162,10 @@ class prediction_run {
   index_t rows_done_ = 0;
   std::vector<double> labels_;
   std::vector<double> extras_;
-  agreement agreement_;
+  scorecard card_;
+  std::vector<double> classes_ = is_classifier(model_.type)
+                                     ? std::vector<double>{model_.labels.begin(), model_.labels.end()}
+                                     : std::vector{1., -1.};
 };
 
 /// Checks `-b` against the model, and prints what LIBSVM prints about it.
@@ -166,7 +186,8 @@ void predict_records(const settings& chosen, const device_options& device, const
   require(!chosen.probabilities, "-b 1: a PMML model has no probability estimates");
   require(!chosen.ranges, "--range is for LIBSVM models: a PMML model has its own scaling");
   require(!reading.skip_incomplete, "--skip-incomplete: a PMML model answers for every record");
-  record_run run{model, input_path(files[0]), reading, {chosen.decision_values, chosen.status}};
+  record_run run{
+      model, input_path(files[0]), reading, {chosen.decision_values, chosen.status, chosen.reports}};
   io::output_file output{output_path(files[2])};
   device.run(run.operations(), [&](const auto& exec) {
     run.write(exec, chosen.accuracy.value_or(precision::f64), chosen.quiet, output);
@@ -174,7 +195,13 @@ void predict_records(const settings& chosen, const device_options& device, const
   output.commit();
   if (chosen.quiet) return;
   run.print_warnings();
-  if (run.results().count() > 0) print_agreement(run.results(), model.labels().empty());
+  if (run.results().score.count() > 0) print_agreement(run.results().score, model.labels().empty());
+  if (!chosen.reports) return;
+  print_report(run.results(), false, [&](double place) {
+    return place >= 0 && place < static_cast<double>(model.labels().size())
+               ? model.labels()[static_cast<std::size_t>(place)]
+               : "(other)";
+  });
 }
 
 }  // namespace
@@ -194,11 +221,13 @@ void svm_predict(arguments& args) {
                        chosen.accuracy);
   args.option("--status", "PMML: end each line with the row's status",
               [&](const option_value&) { chosen.status = true; });
+  add_report_option(args, chosen.reports);
   const pmml_options pmml{args};
   add_table_options(args, reading);
   const device_options device{args};
   const std::vector<std::string> files = args.parse("DATA MODEL OUTPUT");
   require(!chosen.probabilities || !chosen.decision_values, "-b 1 and --decision-values cannot be combined");
+  require(!chosen.reports || !chosen.quiet, "--report does not go with -q");
   reading.threads = device.threads();
   chosen.ranges = read_ranges(range_name);
   const plain_file file{input_path(files[1])};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../common/console.hpp"
+#include "../common/reports.hpp"
 #include "../common/result_lines.hpp"
 
 #include <gpuml/svm.cuh>
@@ -11,6 +12,7 @@ namespace gpuml::cli {
 struct record_columns {
   bool decision_values = false;
   bool status = false;
+  bool reports = false;
 };
 
 class record_run {
@@ -22,7 +24,8 @@ class record_run {
         columns_(columns),
         reader_(data_path_, model_, reading),
         threads_(reading.threads),
-        more_(reader_.next()) {}
+        more_(reader_.next()),
+        card_{.is_regression = model_.labels().empty()} {}
 
   [[nodiscard]] double operations() const {
     return expected_rows(reader_) *
@@ -39,11 +42,11 @@ class record_run {
       for (index_t first = 0; first < reader_.rows().rows; first += step) {
         const index_t count = std::min(step, reader_.rows().rows - first);
         labels_.resize(count);
-        decisions_.resize(count * width);
+        decisions_.resize(count * (ranks_rows() ? 1 : width));
         status_.resize(count);
         scorer.predict(reader_.rows().slice(first, count),
                        {.labels = labels_,
-                        .decision_values = width > 0 ? decisions_ : output_view{},
+                        .decision_values = !decisions_.empty() ? decisions_ : output_view{},
                         .status = status_});
         write_lines(threads_, output, count,
                     [&](std::string& text, index_t row) { append_row(text, row, width); });
@@ -71,7 +74,7 @@ class record_run {
   }
 
   /// Over the rows that have both a prediction and a true answer.
-  [[nodiscard]] const agreement& results() const { return agreement_; }
+  [[nodiscard]] const scorecard& results() const { return card_; }
 
  private:
   struct occurrences {
@@ -89,12 +92,18 @@ class record_run {
     }
   }
 
+  [[nodiscard]] bool ranks_rows() const {
+    return columns_.reports && model_.labels().size() == 2 && model_.decision_count() == 1;
+  }
+
   void tally(const double* answers) {
     for (std::size_t i = 0; i < labels_.size(); ++i) {
       ++rows_done_;
       if (status_[i] != row_status::ok)
         ++flagged_.try_emplace(status_[i], occurrences{rows_done_}).first->second.count;
-      if (std::isfinite(labels_[i]) && std::isfinite(answers[i])) agreement_.add(labels_[i], answers[i]);
+      if (!std::isfinite(labels_[i]) || !std::isfinite(answers[i])) continue;
+      card_.add(labels_[i], answers[i]);
+      if (ranks_rows()) add_margin(card_, {0, 1}, labels_[i], answers[i], decisions_[i]);
     }
   }
 
@@ -125,7 +134,7 @@ class record_run {
   std::vector<double> decisions_;
   std::vector<row_status> status_;
   std::map<row_status, occurrences> flagged_;
-  agreement agreement_;
+  scorecard card_;
 };
 
 }  // namespace gpuml::cli

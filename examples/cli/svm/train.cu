@@ -4,6 +4,10 @@
 
 #include <gpuml/svm.cuh>
 
+#ifdef GPUML_HAS_PMML
+#include <gpuml/pmml/train.hpp>
+#endif
+
 namespace gpuml::cli {
 namespace {
 
@@ -49,21 +53,40 @@ void train(training_options& chosen, const io::dataset<matrix_view>& data, const
   svm::save_libsvm(model, model_path);
 }
 
-void cross_validate(training_options& chosen, const io::dataset<matrix_view>& data,
-                    const std::string& data_path) {
-  svm::validation result;
-  chosen.run(data_path, data.x, chosen.folds, [&](const auto& exec) {
-    result =
-        svm::cross_validate(exec, data.x, data.y, chosen.kernel, chosen.form, chosen.folds, chosen.options);
+void train_table([[maybe_unused]] training_options& chosen, [[maybe_unused]] const std::string& data_path,
+                 const std::string& model_path) {
+#ifdef GPUML_HAS_PMML
+  const io::dataset<matrix_view> data = chosen.load(data_path, table_use::always);
+  chosen.run(data_path, data.x, 1, [&](const auto& exec) {
+    const pmml::trained result =
+        pmml::train(exec, *chosen.table(), chosen.preparation, chosen.kernel, chosen.form, chosen.options);
+    if (!result.report.converged) warn(unconverged);
+    if (!chosen.quiet) print_report(result.report, chosen.form.type);
+    pmml::save(result.model, output_path(model_path));
   });
-  if (!result.converged) warn(unconverged);
-  if (is_regression(chosen.form.type)) {
-    print("Cross Validation Mean squared error = ", brief(result.score.mean_squared_error()),
-          "\nCross Validation Squared correlation coefficient = ", brief(result.score.squared_correlation()),
-          '\n');
+#else
+  throw invalid_argument{concat(model_path, " would be PMML, but this gpuml was built without pugixml")};
+#endif
+}
+
+void cross_validate(training_options& chosen, const std::string& data_path) {
+  const io::dataset<matrix_view> data = chosen.load(data_path, table_use::if_raw);
+  svm::judgement result;
+  if (chosen.needs_judge()) {
+    result = chosen.judge(data_path, data, {{chosen.kernel, chosen.form}})[0];
   } else {
-    print("Cross Validation Accuracy = ", brief(100 * result.score.accuracy()), "%\n");
+    chosen.run(data_path, data.x, chosen.folds, [&](const auto& exec) {
+      const svm::validation found =
+          svm::cross_validate(exec, data.x, data.y, chosen.kernel, chosen.form, chosen.folds, chosen.options);
+      result = {{.score = found.score}, found.converged};
+    });
   }
+  if (!result.converged) warn(unconverged);
+  print("Cross Validation ");
+  print_metric(result.scores, chosen.judging_metric());
+  if (chosen.judging_metric() == metric::mean_squared_error)
+    print("Cross Validation Squared correlation coefficient = ",
+          brief(result.scores.score.squared_correlation()), '\n');
 }
 
 }  // namespace
@@ -75,11 +98,16 @@ void svm_train(arguments& args) {
               [&](const option_value& value) { warm_path = value.text(); });
   const std::vector<std::string> files = args.parse("DATA [MODEL]");
   require(warm_path.empty() || chosen.folds == 0, "--warm-start does not go with -v");
-  if (chosen.folds > 0) return cross_validate(chosen, chosen.load(files[0]), files[0]);
+  if (chosen.folds > 0) return cross_validate(chosen, files[0]);
   const std::string model_name = files.size() > 1 ? files[1] : base_name(files[0]) + ".model";
   if (files.size() == 1) args.files().writes("MODEL", model_name);
   check_writable(output_path(model_name));
-  train(chosen, chosen.load(files[0]), files[0], output_path(model_name), warm_path);
+  if (model_name.ends_with(".pmml")) {
+    require(warm_path.empty(), "--warm-start is for LIBSVM models");
+    train_table(chosen, files[0], model_name);
+    return;
+  }
+  train(chosen, chosen.load(files[0], table_use::never), files[0], output_path(model_name), warm_path);
 }
 
 }  // namespace gpuml::cli

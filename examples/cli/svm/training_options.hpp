@@ -1,15 +1,20 @@
 // The flags of LIBSVM's svm-train, which svm-grid takes too.
 #pragma once
 
+#include "../common/reports.hpp"
 #include "../common/tables.hpp"
 
-#include <gpuml/svm/training.hpp>
+#include <gpuml/svm.cuh>
 
 #include <algorithm>
+#include <filesystem>
 
 namespace gpuml::cli {
 
 inline std::string base_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+/// Whether a job can take a raw table, or must.
+enum class table_use : std::uint8_t { never, if_raw, always };
 
 class training_options {
  public:
@@ -17,6 +22,8 @@ class training_options {
   svm::formulation form;
   svm::train_options options;
   index_t folds = 0;
+  std::optional<metric> judged_by;
+  svm::table_options preparation;
   bool quiet = false;
   device_options device;
 
@@ -51,8 +58,7 @@ class training_options {
     yes_or_no("-h 0|1", "use shrinking (default 1)", options.shrinking);
     yes_or_no("-b 0|1", "fit a probability model (default 0)", options.probability);
     args.option("-wLABEL WEIGHT", "multiply C for one class", [this](const option_value& value) {
-      form.class_weights.push_back(
-          {option_value{"-w", {value.option.substr(2)}}.number<int>(), value.number<double>()});
+      class_weights_.emplace_back(value.option.substr(2), value.number<double>());
     });
     args.option("-v FOLDS", "cross-validate", [this](const option_value& value) {
       folds = value.number<index_t>();
@@ -66,11 +72,17 @@ class training_options {
     args.option("--sample-weights FILE", "one weight a line, for each row",
                 [this](const option_value& value) { weights_path_ = value.text(); });
     add_precision_option(args, "f32 (default) or f64", precision_);
+    add_metric_option(args, judged_by);
+    args.option("--standardize", "CSV: give every feature a mean of 0 and a variance of 1",
+                [this](const option_value&) { preparation.standardize = true; });
+    args.option("--categorical A,B,...", "CSV: columns whose numbers name categories",
+                [this](const option_value& value) { reading_.categorical = value.list(); });
     add_table_options(args, reading_);
+    add_ignore_option(args, reading_);
   }
 
-  /// Reads the data, which stays valid while these options live.
-  io::dataset<matrix_view> load(const std::string& path) {
+  /// Reads the data, which stays valid while these options live. A file that is not all numbers is a `table`.
+  io::dataset<matrix_view> load(const std::string& path, table_use tables) {
     // LIBSVM checks a parameter only where the kernel uses it.
     if (kernel.type != svm::kernel_type::polynomial) kernel.degree = 3;
     if (kernel.type == svm::kernel_type::linear || kernel.type == svm::kernel_type::precomputed)
@@ -82,19 +94,41 @@ class training_options {
       require(table.columns == 1, weights_path_, " must hold one weight a line");
       weights_ = table.values;
     }
-    reader_ = std::make_unique<io::data_reader>(input_path(path), reading_);
-    io::dataset<matrix_view> data = reader_->read_all();
+    io::dataset<matrix_view> data = read(path, tables);
     report_skipped(path, *reader_);
     drop_skipped(weights_, *reader_);
     if (!weights_path_.empty()) options.sample_weights = weights_;
     require(data.x.rows > 0, path, " has no rows");
     require(!data.y.empty() || form.type == svm::model_type::one_class, path, " has no label column");
-    for (const svm::class_weight& given : form.class_weights) {
-      if (std::ranges::find(data.y, given.label) == data.y.end())
-        warn("class label ", given.label, " specified in weight is not found");
+    for (const auto& [name, weight] : class_weights_) {
+      const int label = label_named(name);
+      form.class_weights.push_back({label, weight});
+      if (std::ranges::find(data.y, label) == data.y.end())
+        warn("class label ", name, " specified in weight is not found");
     }
     if (folds > data.x.rows) warn("there are more folds than rows, so one row is left out at a time");
     return data;
+  }
+
+  [[nodiscard]] const io::table* table() const { return table_.get(); }
+  [[nodiscard]] metric judging_metric() const {
+    return judged_by.value_or(is_regression(form.type) ? metric::mean_squared_error : metric::accuracy);
+  }
+
+  /// Whether cross-validation needs `judge`, as LIBSVM's own will not do.
+  [[nodiscard]] bool needs_judge() const {
+    return table_ || (judged_by && judged_by != metric::accuracy && judged_by != metric::mean_squared_error);
+  }
+
+  [[nodiscard]] std::vector<svm::judgement> judge(const std::string& path,
+                                                  const io::dataset<matrix_view>& data,
+                                                  const std::vector<svm::grid_point<>>& points) {
+    std::vector<svm::judgement> found;
+    run(path, data.x, folds * std::ssize(points), [&](const auto& exec) {
+      found = table_ ? svm::judge(exec, *table_, preparation, points, judging_metric(), folds, options)
+                     : svm::judge(exec, data.x, data.y, points, judging_metric(), folds, options);
+    });
+    return found;
   }
 
   [[nodiscard]] std::vector<std::string> feature_names() const { return reader_->schema().distinct_names(); }
@@ -115,6 +149,59 @@ class training_options {
   }
 
  private:
+  static constexpr const char* pmml_hint =
+      "only PMML can hold a table's preprocessing: name a MODEL that ends in .pmml";
+
+  io::dataset<matrix_view> read(const std::string& path, table_use tables) {
+    require(!judged_by || folds > 0, "--metric needs -v");
+    require(!judged_by || (judged_by >= metric::mean_squared_error) == is_regression(form.type),
+            "--metric: that is for ", is_regression(form.type) ? "classification" : "regression");
+    if (tables == table_use::always || preparation.standardize || !reading_.categorical.empty()) {
+      require(tables != table_use::never, pmml_hint);
+      return read_table(path);
+    }
+    try {
+      reader_ = std::make_unique<io::data_reader>(input_path(path), reading_);
+      return reader_->read_all();
+    } catch (const parse_error& fault) {
+      if (!std::filesystem::is_regular_file(path) || !is_raw_table(path)) throw;
+      require(tables != table_use::never, fault.what(), ". If the table is meant to have words or blanks, ",
+              pmml_hint);
+    }
+    if (!quiet) note(path, " has words or blanks, so it is taken as a raw table");
+    return read_table(path);
+  }
+
+  bool is_raw_table(const std::string& path) try {
+    read_table(path);
+    return true;
+  } catch (const error&) {
+    return false;
+  }
+
+  io::dataset<matrix_view> read_table(const std::string& path) {
+    if (!table_) {
+      io::read_options raw = reading_;
+      raw.raw_cells = true;
+      raw.text_labels = !is_regression(form.type);
+      reader_ = std::make_unique<io::data_reader>(input_path(path), raw);
+      require(reader_->format() == io::data_format::csv, path,
+              " is not a CSV table, which PMML and its preprocessing need");
+      io::dataset<matrix_view> data = reader_->read_all();
+      warn_of_doubtful(path, "label", reader_->doubtful_label());
+      table_ = std::make_unique<io::table>(io::table{to_dense(data.x), std::move(data.y), reader_->schema()});
+    }
+    return {table_->x, table_->y};
+  }
+
+  [[nodiscard]] int label_named(const std::string& name) const {
+    if (!table_ || table_->schema.label.levels.empty()) return option_value{"-w", {name}}.number<int>();
+    const std::vector<std::string>& words = table_->schema.label.levels;
+    return static_cast<int>(std::ranges::find(words, name) - words.begin());
+  }
+
+  std::vector<std::pair<std::string, double>> class_weights_;
+  std::unique_ptr<io::table> table_;
   std::optional<precision> precision_;
   io::read_options reading_;
   std::unique_ptr<io::data_reader> reader_;

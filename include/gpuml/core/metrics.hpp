@@ -15,6 +15,7 @@ class agreement {
     ++count_;
     matches_ += predicted == target ? 1 : 0;
     squared_error_ += (predicted - target) * (predicted - target);
+    absolute_error_ += predicted < target ? target - predicted : predicted - target;
     const double predicted_step = predicted - predicted_mean_;
     const double target_step = target - target_mean_;
     predicted_mean_ += predicted_step / static_cast<double>(count_);
@@ -35,6 +36,10 @@ class agreement {
   }
   /// For regression.
   [[nodiscard]] double mean_squared_error() const { return squared_error_ / static_cast<double>(count_); }
+  /// For regression.
+  [[nodiscard]] double mean_absolute_error() const { return absolute_error_ / static_cast<double>(count_); }
+  /// For regression: the share of the targets' variance that is explained. Predicting their mean gives 0.
+  [[nodiscard]] double r_squared() const { return 1 - squared_error_ / target_spread_; }
   /// For regression, as LIBSVM reports it.
   [[nodiscard]] double squared_correlation() const {
     return joint_spread_ / predicted_spread_ * (joint_spread_ / target_spread_);
@@ -44,6 +49,7 @@ class agreement {
   index_t count_ = 0;
   index_t matches_ = 0;
   double squared_error_ = 0;
+  double absolute_error_ = 0;
   double predicted_mean_ = 0;
   double target_mean_ = 0;
   double predicted_spread_ = 0;

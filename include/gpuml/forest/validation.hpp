@@ -1,6 +1,7 @@
 // Judges a forest on rows that it did not see: cross-validation, and permutation importance.
 #pragma once
 
+#include <gpuml/core/scorecard.hpp>
 #include <gpuml/forest/detail/ensemble/known_rows.hpp>
 #include <gpuml/forest/detail/predict/shuffled_rows.hpp>
 #include <gpuml/forest/group_predictor.hpp>
@@ -45,7 +46,8 @@ inline std::vector<int> folds_of(const targets& known, index_t folds, std::uint6
 /// `train(labels, options)` makes one fold's model. A row is held out by a weight of 0, so none is copied.
 template <class Executor, class Rows, class Train>
 validation validate(const Executor& executor, const Rows& x, const label_view& y, bool regression,
-                    index_t folds, train_options options, const Train& train) {
+                    index_t folds, train_options options, const Train& train, scorecard* card = nullptr,
+                    bool scores_classes = false) {
   using rows_layout = layout_for<policy::any_layout, Rows>;
   const matrix_view rows = view_as<rows_layout>(x);
   const targets known = targets_of(executor, rows, y, regression, {.sample_weights = options.sample_weights});
@@ -63,10 +65,20 @@ validation validate(const Executor& executor, const Rows& x, const label_view& y
     for (index_t row = 0; row < rows.rows; ++row) weights[row] = dealt[row] == fold ? 0 : weights[row];
     options.sample_weights = weights;
     options.progress = part_of(whole, fold, folds);
-    const std::vector<double> found =
-        predictor<Executor, rows_layout>{executor, train(known.y(), options).model}.predict(x);
-    for (index_t row = 0; row < rows.rows; ++row)
-      result.predictions[row] = dealt[row] == fold ? found[row] : result.predictions[row];
+    const model fitted = train(known.y(), options).model;
+    const std::vector<double> classes{fitted.labels().begin(), fitted.labels().end()};
+    std::vector<double> found(rows.rows);
+    std::vector<double> shares(scores_classes ? rows.rows * classes.size() : 0);
+    predictor<Executor, rows_layout>{executor, fitted}.predict(
+        x, {.labels = found, .probabilities = scores_classes ? shares : output_view{}});
+    for (index_t row = 0; row < rows.rows; ++row) {
+      if (dealt[row] != fold) continue;
+      result.predictions[row] = found[row];
+      if (card == nullptr || !known.is_active(row)) continue;
+      card->add(found[row], known.y()[row]);
+      if (scores_classes)
+        card->classes.add(known.y()[row], classes, {shares.data() + row * classes.size(), classes.size()});
+    }
   }
   for (index_t row = 0; row < rows.rows; ++row) {
     if (known.is_active(row)) result.score.add(result.predictions[row], known.y()[row]);
@@ -99,6 +111,20 @@ validation cross_validate(const Executor& executor, const Rows& x, const label_v
                           [&](const label_view& labels, const train_options& own) {
                             return forest::train(executor, x, labels, how, own);
                           });
+}
+
+/// The same, with all that the metric needs.
+template <executor Executor>
+scorecard judge(const Executor& executor, const matrix_view& x, const label_view& y, const recipe& how,
+                metric kind, index_t folds = 5, const train_options& options = {}) {
+  scorecard card{.is_regression = how.criterion == criterion_kind::squared_error};
+  detail::check_metric(kind, card.is_regression);
+  const auto fit = [&](const label_view& labels, const train_options& own) {
+    return forest::train(executor, x, labels, how, own);
+  };
+  detail::validate(executor, x, y, card.is_regression, folds, options, fit, &card,
+                   detail::needs_class_scores(kind));
+  return card;
 }
 
 /// One for each of the model's features. Unlike `model::importances()`, it does not favour features with many

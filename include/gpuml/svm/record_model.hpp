@@ -17,12 +17,13 @@ struct record_logic {
   std::string target{};
   record_program program{};
   machine_set machines{};
-  model core{};  ///< Over the program's features.
+  model core{};            ///< Over the program's features.
+  std::string document{};  ///< Its PMML, if it was trained here.
 };
 
 }  // namespace detail
 
-/// Made by `pmml::load`. It is immutable, and copies share their data.
+/// Made by `pmml::load` or `pmml::train`. It is immutable, and copies share their data.
 class record_model {
  public:
   /// For the loaders.

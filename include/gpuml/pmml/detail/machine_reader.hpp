@@ -202,7 +202,11 @@ inline index_t add_vector_fields(typed_builder& code, const element& model, scop
 inline core_model read_machines(typed_builder& code, const element& model, scope& fields,
                                 const class_list& classes) {
   const index_t features = add_vector_fields(code, model, fields);
-  const std::vector<element> elements = model.children("SupportVectorMachine");
+  std::vector<element> elements = model.children("SupportVectorMachine");
+  // `table_writer` adds these for other evaluators. They give each class one vote, so they change nothing
+  // here.
+  std::erase_if(elements,
+                [](const element& each) { return named_class(each, "gpuml-tie-order").has_value(); });
   svm::detail::machine_set machines{.rule = read_rule(model, elements),
                                     .max_wins = model.truth("maxWins", false)};
   machines.classes = classes.size();

@@ -186,7 +186,10 @@ class element {
 
 class xml_file {
  public:
-  explicit xml_file(const std::string& path) : source_{path, read_whole(path)} {
+  explicit xml_file(const std::string& path) : xml_file(path, read_whole(path)) {}
+
+  /// `path` is for messages.
+  xml_file(const std::string& path, std::string text) : source_{path, std::move(text)} {
     decode_declared_encoding();
     if (count_of(source_.text, '<') > max_tags)
       throw parse_error{path, concat("the file has more than the limit of ", max_tags, " tags")};

@@ -5,7 +5,9 @@
 #include <gpuml/io/table.hpp>
 #include <gpuml/svm/training.hpp>
 
+#include <algorithm>
 #include <cmath>
+#include <span>
 
 namespace gpuml::svm::detail {
 

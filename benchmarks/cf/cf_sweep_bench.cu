@@ -1,5 +1,6 @@
 // sweep/cf: the cost of a build must not jump as one property of the ratings moves. The work is the pairs of
-// one user's ratings, with a list's entry and a rating as a few pairs' worth.
+// one user's ratings, with a rating as 16 pairs, a list's entry, which goes to the host, as 32, and an item
+// as 256.
 #include "rating_lists.hpp"
 #include "support/sweep.hpp"
 
@@ -34,7 +35,7 @@ class cf_sweep {
     }
     fill(0);
     points_.move("similarity");
-    for (const int kind : {0, 4, 2, 5, 1, 3})
+    for (const int kind : {4, 0, 2, 5, 1, 3})  // by the bytes of a target's sums
       add(kind, set, {}, cf::any_similarity{static_cast<cf::similarity_kind>(kind)});
     points_.report(state);
   }
@@ -51,7 +52,8 @@ class cf_sweep {
     const resident_matrix rows{exec_, set};
     points_.add(point, [&] {
       const cf::item_lists lists = cf::neighbours(exec_, rows.view(), similarity, chosen);
-      return pairs + 16. * static_cast<double>(lists.entries().size() + set.values.size());
+      return pairs +
+             static_cast<double>(16 * set.values.size() + 32 * lists.entries().size() + 256 * set.columns);
     });
   }
 

@@ -81,6 +81,50 @@ TEMPLATE_TEST_CASE("lists are identical on any executor, budget and thread count
   }
 }
 
+/// Every user has a different appetite, and every item a different appeal. One rating in fifty is `odd`.
+csr_matrix<float> crowded(int users, int items, int stars, float odd) {
+  csr_matrix<float> ratings{.columns = items};
+  for (index_t user = 0; user < users; ++user) {
+    for (index_t item = 0; item < items; ++item) {
+      const auto draw = [&](std::uint64_t stream) {
+        return detail::random_bits(stream, user * items + item);
+      };
+      if (detail::unit_interval(draw(1)) * static_cast<double>((20 + item * 37 % items) * (3 + user % 16)) <
+          600)
+        ratings.push(item, draw(2) % 50 == 0 ? odd : static_cast<float>(1 + draw(3) % stars));
+    }
+    ratings.end_row();
+  }
+  return ratings;
+}
+
+TEST_CASE("the tensor cores' share of the pairs changes no list and no weight", "[cf][sanitize]") {
+  const gpu exec = make_executor<gpu>();
+  const auto [stars, odd] =
+      GENERATE(std::pair{1, 1.F}, std::pair{15, 0.F}, std::pair{5, -2.F}, std::pair{5, 16.F});
+  CAPTURE(stars, odd);
+  const csr_matrix<float> ratings = crowded(5'003, 1'531, stars, odd);
+  for (const cf::settings& chosen :
+       {cf::settings{.shrink = 0}, cf::settings{.min_support = 30}, cf::settings::learned()}) {
+    const gpu plain = make_executor<gpu>(8 * ratings.values.size());
+    CHECK(same_lists(cf::neighbours(exec, ratings, cf::cosine{}, chosen),
+                     cf::neighbours(plain, ratings, cf::cosine{}, chosen)));
+  }
+  CHECK(same_lists(cf::neighbours(exec, ratings), cf::neighbours(cpu{}, ratings)));
+}
+
+TEST_CASE("a catalogue whose rated items are bunched together gives the CPU's lists", "[cf][sanitize]") {
+  const gpu exec = make_executor<gpu>();
+  // Item 0's row is hashed in parts by number, and the first part overflows.
+  csr_matrix<float> ratings{.columns = 1'000'003};
+  for (index_t user = 0; user < 9'000; ++user) {
+    ratings.push(0, 1);
+    for (index_t i = 1; i <= 7; ++i) ratings.push(7 * user + i, static_cast<float>(1 + (user + i) % 5));
+    ratings.end_row();
+  }
+  CHECK(same_lists(cf::neighbours(exec, ratings), cf::neighbours(cpu{}, ratings)));
+}
+
 TEMPLATE_TEST_CASE("a million items take memory that follows the ratings", "[cf]", cpu, gpu) {
   const auto exec = make_executor<TestType>(0, 2);
   csr_matrix<float> ratings;

@@ -62,6 +62,18 @@ TEMPLATE_TEST_CASE("reasons add up to the score, and a history gives its user's 
   CHECK(similar[1].empty());
 }
 
+TEST_CASE("a GPU that stops at the weaker items gives the CPU's lists", "[cf][sanitize]") {
+  const gpu exec = make_executor<gpu>();
+  const scale values = GENERATE(scale::half_stars, scale::signed_reals);
+  const cf::settings chosen = GENERATE(cf::settings{}, cf::settings::learned());
+  const cf::model model = cf::build(exec, random_ratings(701, 9'001, 150'000, values), cf::cosine{}, chosen);
+  const cf::recommender engine{exec, model};
+  const cf::recommender reference{cpu{}, model};
+  for (const int top : {1, 10, 300})
+    CHECK(same_lists(engine.recommend_all({.top = top}), reference.recommend_all({.top = top})));
+  CHECK(same_lists(engine.recommend({0, 1, 700}), reference.recommend({0, 1, 700})));
+}
+
 TEMPLATE_TEST_CASE("a recommender gives the same answers when the ratings do not fit", "[cf]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const io::rating_list list = random_ratings(9'000, 301, 400'000);

@@ -6,6 +6,7 @@
 #else
 
 #include <gpuml/cf/build.hpp>
+#include <gpuml/cf/detail/build/dense_core.cuh>
 #include <gpuml/cf/detail/learn/ridge.cuh>
 #include <gpuml/cf/detail/product/gpu_product.cuh>
 #include <gpuml/chunked/for_each_chunk.cuh>

@@ -9,6 +9,7 @@
 #include <gpuml/cf/detail/query/sort_items.cuh>
 #include <gpuml/cf/recommender.hpp>
 #include <gpuml/chunked/for_each_chunk.cuh>
+#include <gpuml/core/detail/primitives.cuh>
 
 #ifdef GPUML_COMPILED
 extern template class gpuml::cf::detail::loaded_model<gpuml::cpu>;

@@ -19,10 +19,8 @@ auto uploaded(const Executor& executor, const Array& host) {
 template <class Executor, class Array, class T>
 void download(const Executor& executor, Array& host, const T* resident, index_t count) {
   host.resize(count);
-  if (count == 0) return;
-  pipeline<Executor>{executor}.transfer({{host.data(), 0, count * sizeof(T)}},
-                                        reinterpret_cast<std::byte*>(const_cast<T*>(resident)),
-                                        direction::download);
+  pipeline<Executor> bus{executor};
+  download_array(executor, bus, host.data(), resident, count);
 }
 
 }  // namespace gpuml::cf::detail::inline GPUML_ABI

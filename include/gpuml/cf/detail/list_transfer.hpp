@@ -20,30 +20,40 @@ struct list_slots {
         lengths(space.take<int>(lists)),
         entries(space.take<scored_item>(room)) {}
 
-  /// Appends the lists, of which the i-th has a slot of `slot_size(i)`.
-  template <class Executor, class SlotSize>
+  /// Appends the lists, whose slots start at `starts`.
+  template <class Executor>
   void append_to(const Executor& executor, pipeline<Executor>& bus, list_arrays& lists,
-                 const SlotSize& slot_size) const {
+                 std::span<const index_t> starts) const {
     if (count == 0) return;
-    std::vector<int> found(count);
-    index_t from = lists.entries.size();
-    lists.entries.resize(from + capacity);
+    thread_pool& threads = state_of(executor).threads();
+    const index_t first = lists.entries.size();
+    lists.entries.resize(first + capacity);
+    lists.offsets.resize(lists.offsets.size() + count);
     // The executor is still at work, so the page faults cost nothing now.
-    constexpr index_t piece = 128_KiB;
-    state_of(executor).threads().run(capacity / piece, [&](index_t i) {
-      std::memset(lists.entries.data() + from + i * piece, 0, piece * sizeof(scored_item));
+    constexpr index_t page = 4_KiB / sizeof(scored_item);
+    threads.run(capacity / (512 * page), [&](index_t task) {
+      for (index_t i = 512 * task; i < 512 * (task + 1); ++i) lists.entries[first + i * page] = {};
     });
-    bus.transfer({{found.data(), 0, count * sizeof(int)},
-                  {lists.entries.data() + from, static_cast<std::size_t>(footprint<int>(count)),
-                   capacity * sizeof(scored_item)}},
-                 reinterpret_cast<std::byte*>(lengths), direction::download);
-    for (index_t i = 0; i < count; from += slot_size(i++)) {
-      const index_t to = lists.offsets.back();
-      if (to != from)
-        std::memmove(lists.entries.data() + to, lists.entries.data() + from, found[i] * sizeof(scored_item));
-      lists.offsets.push_back(to + found[i]);
-    }
+    index_t* offsets = &lists.offsets.back() - count;
+    bus.download(lengths, count, sizeof(int), [&](index_t list, index_t some, void* found) {
+      for (index_t i = 0; i < some; ++i)
+        offsets[list + i + 1] = offsets[list + i] + static_cast<int*>(found)[i];
+    });
+    const auto take = [&](index_t list, index_t skipped, index_t length, const scored_item* from) {
+      const index_t to = offsets[list] + skipped;
+      if (const index_t used = lesser(length, offsets[list + 1] - to); used > 0)
+        std::memcpy(lists.entries.data() + to, from, used * sizeof(scored_item));
+    };
+    bus.download(entries, capacity, sizeof(scored_item), by_runs<scored_item>(threads, starts, take));
     lists.entries.resize(lists.offsets.back());
+  }
+
+  /// The same for slots of one size.
+  template <class Executor>
+  void append_to(const Executor& executor, pipeline<Executor>& bus, list_arrays& lists) const {
+    std::vector<index_t> starts(count + 1);
+    for (index_t i = 1; i <= count; ++i) starts[i] = starts[i - 1] + capacity / count;
+    append_to(executor, bus, lists, starts);
   }
 };
 

@@ -1,5 +1,5 @@
-// The recommender's tuning constants. The GPU's were set on an H100, and each names the benchmark that it
-// matters to. None of them changes a list.
+// The recommender's tuning constants. The GPU's were set on an H100 or H200, and each names the benchmark
+// that it matters to. None of them changes a list.
 #pragma once
 
 #include <gpuml/core/config.hpp>
@@ -8,15 +8,23 @@ namespace gpuml::cf::detail::tuning {
 
 // The fused product.
 
-/// A multiprocessor's threads, and the keys that a block keeps in shared memory (cf/netflix, cf/top10).
+/// A multiprocessor's threads (cf/netflix, cf/top10).
 inline constexpr int product_threads = 1024;
-inline constexpr int shared_keys = 2048;
-/// Blocks share a multiprocessor until the largest row would take this part of the whole run (cf/ml10m).
-inline constexpr double largest_row_share = 0.7;
-/// The loads that a lane has in flight, where registers allow, and the longest list that a lane adds alone
-/// (cf/netflix, cf/ml25m).
+/// The loads that a lane has in flight, where registers allow (cf/netflix, cf/ml25m).
 inline constexpr int loads_in_flight = 8;
-inline constexpr int short_list = 4;
+/// A warp walks a list of so many entries by itself, and joins shorter ones (cf/netflix).
+inline constexpr int long_list = 48;
+/// A warp's task has about two to this power entries (cf/purchases-top10).
+inline constexpr int task_entry_bits = 10;
+/// How full a hash table may get, and what one entry in it costs in cells of a tile (cf/purchases).
+inline constexpr int hash_eighths = 6;
+inline constexpr int cells_per_hashed_entry = 6;
+/// A team halves while its windows have so many of the eight grains (cf/ml25m), and its row would take at
+/// most this part of the whole run (cf/ml10m).
+inline constexpr int least_window_grains = 3;
+inline constexpr float largest_row_share = 0.5;
+/// A row with less work is not worth a second window (cf/top10).
+inline constexpr index_t least_pruned_work = 32768;
 
 // Building.
 
@@ -27,8 +35,20 @@ inline constexpr index_t cpu_batch_work = index_t{1} << 28;
 inline constexpr index_t build_batch_bytes = 1_GiB;
 /// Each range of a paged build is a pass over every column (cf/netflix-256m).
 inline constexpr index_t most_ranges = 64;
-/// An item with more ratings than this is indexed by a block, and any other by a warp (cf/purchases).
-inline constexpr index_t light_item_ratings = 1024;
+/// An item or a user with more ratings than this is indexed by a block, and any other by a warp or less
+/// (cf/purchases, cf/ml25m).
+inline constexpr index_t light_ratings = 1024;
+inline constexpr index_t heavy_blocks = 2048;
+/// A dense core's costs, in pairs of the sparse product: of a cell of its sums, a rating of a busy user, and
+/// having one at all. The tensor cores do so many products in the time of a pair (cf/ml10m, cf/netflix).
+inline constexpr double pairs_per_core_cell = 6;
+inline constexpr double pairs_per_core_rating = 20;
+inline constexpr double least_core_gain = 2e8;
+inline constexpr double core_products_per_pair = 200;
+/// There is none for less than this part of the rows, and no user or item in it has fewer ratings than these.
+inline constexpr double least_core_share = 0.1;
+inline constexpr int least_core_ratings = 64;
+inline constexpr int most_core_items = 16384;
 /// The regressions that are gathered at once. Each such batch is a pass over its neighbours' rows
 /// (cf/netflix-learned).
 inline constexpr index_t gpu_system_bytes = 2_GiB;
@@ -48,6 +68,9 @@ inline constexpr index_t items_per_revised_item = 4;
 inline constexpr index_t gpu_batch_lists = index_t{1} << 16;
 inline constexpr index_t cpu_batch_lists = index_t{1} << 12;
 inline constexpr index_t query_batch_bytes = 128_MiB;
+/// A batch marks every item's mentions if it has this many users, and one for every so many items (cf/top10).
+inline constexpr index_t least_marked_users = 512;
+inline constexpr index_t marked_items_per_user = 64;
 /// The pairs of a chunk (cf/predict).
 inline constexpr index_t gpu_chunk_pairs = index_t{1} << 19;
 inline constexpr index_t cpu_chunk_pairs = index_t{1} << 16;

@@ -58,8 +58,13 @@ class pipeline<cpu> {
 
   /// Fills an array in the executor's memory with items that the host makes, in order with the executor's
   /// work.
-  static void upload(void* array, index_t count, index_t /*item_bytes*/, const item_writer& write) {
+  static void upload(void* array, index_t count, index_t /*item_bytes*/, const item_visitor& write) {
     if (count > 0) write(0, count, array);
+  }
+
+  /// The reverse. It waits.
+  static void download(const void* array, index_t count, index_t /*item_bytes*/, const item_visitor& read) {
+    if (count > 0) read(0, count, const_cast<void*>(array));
   }
 
  private:

@@ -189,7 +189,7 @@ class pipeline<gpu> {
 
   /// Fills a device array with items that the host makes, in order with the executor's work. The host writes
   /// into the pinned slots while earlier work runs.
-  void upload(void* array, index_t count, index_t item_bytes, const item_writer& write) {
+  void upload(void* array, index_t count, index_t item_bytes, const item_visitor& write) {
     if (item_bytes == 0) return;
     const index_t step = greater<index_t>(1, chunk_plan::slot_bytes / item_bytes);
     cudaStream_t stream = executor_.stream();
@@ -201,6 +201,30 @@ class pipeline<gpu> {
       write(first, items, pinned);
       copy_async(static_cast<std::byte*>(array) + first * item_bytes, pinned, items * item_bytes, stream);
       check(cudaEventRecord(slot.uploaded.get(), stream), "record an event");
+    }
+  }
+
+  /// The reverse. The host reads one slot while the next is filled. It waits.
+  void download(const void* array, index_t count, index_t item_bytes, const item_visitor& read) {
+    // An array of a few slots would hardly overlap in pieces of a whole slot.
+    const index_t step = greater<index_t>(1, chunk_plan::slot_bytes / 4 / item_bytes);
+    const index_t first_slot = uploads_;
+    const auto slot_of = [&](index_t first) -> staging::slot& {
+      staging::slot& slot = set_->slots[(first_slot + first / step) % staging::depth];
+      check(cudaEventSynchronize(slot.uploaded.get()), "run the queued work");
+      return slot;
+    };
+    for (index_t first = 0, queued = 0; first < count; first += step) {
+      for (; queued < lesser(count, first + staging::depth * step); queued += step) {
+        const index_t bytes = lesser(step, count - queued) * item_bytes;
+        staging::slot& slot = slot_of(queued);
+        ++uploads_;
+        copy_async(slot.input.reserve(bytes), static_cast<const std::byte*>(array) + queued * item_bytes,
+                   bytes, executor_.stream());
+        check(cudaEventRecord(slot.uploaded.get(), executor_.stream()), "record an event");
+      }
+      const index_t items = lesser(step, count - first);
+      read(first, items, slot_of(first).input.reserve(items * item_bytes));
     }
   }
 

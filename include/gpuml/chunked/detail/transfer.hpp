@@ -17,8 +17,8 @@ struct placed_array {
   std::size_t bytes;
 };
 
-/// Writes items [first, first + count) of an array at `to`.
-using item_writer = std::function<void(index_t first, index_t count, void* to)>;
+/// Writes or reads items [first, first + count) of an array, which are `at` some place on the host.
+using item_visitor = std::function<void(index_t first, index_t count, void* at)>;
 
 enum class direction : std::uint8_t { upload, download };
 

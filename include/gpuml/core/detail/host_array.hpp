@@ -13,11 +13,11 @@
 
 namespace gpuml::detail {
 
-/// For the whole pages within the bytes. A kernel that lacks the advice ignores it.
+/// A kernel that lacks the advice ignores it. It takes in the pages at both ends, since advice for part of a
+/// mapping splits that, and then `realloc` has to copy.
 inline void advise_pages(void* memory, std::size_t bytes, int advice) {
-  constexpr std::size_t page = 4_KiB;
-  const std::size_t skipped = (page - reinterpret_cast<std::uintptr_t>(memory) % page) % page;
-  ::madvise(static_cast<std::byte*>(memory) + skipped, (bytes - skipped) / page * page, advice);
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(memory) % 4_KiB;
+  ::madvise(static_cast<std::byte*>(memory) - before, before + bytes, advice);
 }
 
 /// Faults on small pages can cost more than the work that fills them.

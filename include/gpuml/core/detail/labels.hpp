@@ -24,7 +24,10 @@ std::vector<double> host_doubles(const Executor& executor, const label_view& val
     if constexpr (std::is_same_v<T, double>) {
       return host;
     } else {
-      return std::vector<double>(host.begin(), host.end());
+      std::vector<double> doubles;
+      reserve_large(doubles, rows);
+      doubles.assign(host.begin(), host.end());
+      return doubles;
     }
   };
   if (values.type == element_type::i32) return read(int{});

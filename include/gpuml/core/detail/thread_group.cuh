@@ -155,13 +155,21 @@ struct block_size<0> {
   int size = static_cast<int>(blockDim.x);
 };
 
-/// A block of `Threads` threads, or with 0 of as many as were launched. Its reductions and scans also `sync`.
 template <int Threads>
-struct thread_block : block_size<Threads>, atomic_updates {
+struct whole_block : block_size<Threads> {
+  static constexpr int most_warps = Threads > 0 ? Threads / warp_size : warp_size;
   int lane = static_cast<int>(threadIdx.x);
 
+  GPUML_DEVICE static int first_warp() { return 0; }
   GPUML_DEVICE static void sync() { __syncthreads(); }
   GPUML_DEVICE static bool any(bool flag) { return __syncthreads_or(static_cast<int>(flag)) != 0; }
+};
+
+/// Whole warps that work together. Their reductions and scans also `sync`.
+template <class Members>
+struct warp_run : Members, atomic_updates {
+  using Members::lane;
+
   GPUML_DEVICE static lane_group part(int lanes) { return lane_group{lanes}; }
 
   template <class T>
@@ -201,13 +209,17 @@ struct thread_block : block_size<Threads>, atomic_updates {
   /// Lane i of every warp gets warp i's value.
   template <class T>
   GPUML_DEVICE T across_warps(T value, T otherwise) const {
-    __shared__ alignas(T) unsigned char bytes[sizeof(T) * (Threads > 0 ? Threads / warp_size : warp_size)];
-    T* values = reinterpret_cast<T*>(bytes);
-    __syncthreads();
+    __shared__ alignas(T) unsigned char bytes[sizeof(T) * Members::most_warps];
+    T* values = reinterpret_cast<T*>(bytes) + this->first_warp();
+    this->sync();
     if (lane % warp_size == 0) values[lane / warp_size] = value;
-    __syncthreads();
+    this->sync();
     return lane % warp_size < this->size / warp_size ? values[lane % warp_size] : otherwise;
   }
 };
+
+/// A block of `Threads` threads, or with 0 of as many as were launched.
+template <int Threads>
+using thread_block = warp_run<whole_block<Threads>>;
 
 }  // namespace gpuml::detail

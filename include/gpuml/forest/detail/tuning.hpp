@@ -12,9 +12,11 @@ namespace gpuml::forest::detail::tuning {
 /// mostly empty dense rows are far quicker as sparse ones (forest/20ng-bagged, forest/fashion).
 inline constexpr index_t csr_cells_per_nonzero = 4;
 inline constexpr index_t dense_cells_per_nonzero = 24;
-/// A sparse node reads columns once its rows are this many times their work, and never below so many rows. On
-/// text, factors from 3 to 6 do about as well (forest/20ng-boosted).
-inline constexpr index_t column_work_factor = 4;
+/// A sparse node reads columns once its rows are this many times their work, and never below so many rows.
+/// From some depth on it takes twice as many, since most of the columns it would read are empty there
+/// (forest/20ng-shallow, forest/20ng-boosted).
+inline constexpr index_t column_work_factor = 3;
+inline constexpr int emptier_depth = 16;
 inline constexpr index_t least_column_rows = 32;
 /// A table is byte-coded from so many rows on, if that leaves at most so many quarters of it (forest/fashion,
 /// forest/cover-extra).
@@ -31,6 +33,8 @@ inline constexpr int sparse_block_threads = 512;
 inline constexpr int small_block_threads = 256;
 inline constexpr index_t many_classes = 30;
 inline constexpr index_t many_sparse_rows = 100'000;  ///< forest/documents
+/// On text, a multiprocessor's one block does better with twice the registers a thread (forest/20ng-boosted).
+inline constexpr int lone_text_threads = 512;
 /// The small paths that a block posts at once (forest/20ng-boosted).
 inline constexpr int most_held_paths = 8;
 /// The eighths of the shared memory that hold scratch. The rest serves as cache (forest/20ng-bagged).

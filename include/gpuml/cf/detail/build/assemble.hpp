@@ -81,8 +81,8 @@ model assemble(thread_pool& threads, std::shared_ptr<const rating_table> table, 
   if constexpr (built_in<Similarity>) state.similarity = similarity;
   state.set_table(std::move(table));
   access::state(state.neighbours) = std::move(lists);
-  find_item_biases(summary, state);
-  state.user_biases.resize(state.users->size());
+  find_item_biases(threads, summary, state);
+  resize_large(state.user_biases, state.users->size());
   cpu_launcher{threads}.for_each(
       state.users->size(),
       find_user_bias{state, state.table->view(), state.item_biases.data(), state.user_biases.data()}, 256);
@@ -100,7 +100,8 @@ found_lists find_lists(const Executor& executor, const matrix_view& ratings, con
       executor, progress,
       [&]<class Member>(const Member& member, communicator& comm, const progress_callback& watch) {
         list_builder<Member, Similarity> builder{member, ratings, similarity, chosen, watch};
-        return found_lists{builder.summary(), builder.build(comm)};
+        list_arrays lists = builder.build(comm);
+        return found_lists{builder.take_summary(), std::move(lists)};
       });
 }
 

@@ -6,19 +6,25 @@
 
 namespace gpuml::cf::detail {
 
-inline void find_item_biases(const index_summary& found, outline_state& state) {
-  const double damping = state.settings.centring == centring::biases ? state.settings.bias_damping : 0;
+inline void find_item_biases(thread_pool& threads, const index_summary& found, outline_state& state) {
+  const index_t items = found.records.size();
   double sum = 0;
-  for (std::size_t item = 0; item < found.records.size(); ++item)
-    sum = fused(found.profiles[item].mean, static_cast<double>(found.records[item].count), sum);
+  vectorised([&] GPUML_INLINE_LAMBDA(auto /*simd*/) {
+    double total = 0;
+    for (index_t item = 0; item < items; ++item)
+      total = fused(found.profiles[item].mean, static_cast<double>(found.records[item].count), total);
+    sum = total;
+  });
   const double mean = sum / static_cast<double>(state.rating_count);
   state.summary = {mean, found.lowest, found.highest};
-  state.item_biases.assign(found.records.size(), 0);
-  for (std::size_t item = 0; item < found.records.size() && state.settings.centring != centring::none;
-       ++item) {
-    const double count = found.records[item].count;
-    state.item_biases[item] = (found.profiles[item].mean - mean) * (count / (count + damping));
-  }
+  state.item_biases.assign(items, 0);
+  if (state.settings.centring == centring::none) return;
+  const double damping = state.settings.centring == centring::biases ? state.settings.bias_damping : 0;
+  cpu_launcher{threads}.for_each(
+      items, [&found, mean, damping, biases = state.item_biases.data()] GPUML_INLINE_LAMBDA(index_t item) {
+        const double count = found.records[item].count;
+        biases[item] = (found.profiles[item].mean - mean) * (count / (count + damping));
+      });
 }
 
 /// One thread adds up a user's ratings, so that every executor rounds alike.

@@ -1,6 +1,7 @@
 // The order of ids, which settles ties: numbers by value, and then other texts by their bytes.
 #pragma once
 
+#include <gpuml/core/detail/cpu_launcher.hpp>
 #include <gpuml/core/detail/sort.hpp>
 #include <gpuml/io/detail/id_editor.hpp>
 
@@ -102,25 +103,36 @@ inline int place_among(const io::id_table& ids, int first, std::string_view id) 
 /// The ids of a table that is in order, and of one that need not be, together and in order.
 class id_union {
  public:
-  std::vector<int> of_old;  ///< Each id's place in the union.
+  host_array<int> of_old;  ///< Each id's place in the union.
   std::vector<int> of_new;
 
   id_union(thread_pool& threads, const io::id_table& old, const io::id_table& added)
-      : of_old(old.size()), of_new(added.size()), threads_(threads), old_(old), added_(added) {
+      : of_old(old.size()), threads_(threads), old_(old), added_(added) {
+    resize_large(of_new, added.size());
     std::vector<int> fresh;
     for (int i = 0; i < added.size(); ++i) {
-      of_new[i] = old.find(added[i]);
+      of_new[i] = old.size() > 0 ? old.find(added[i]) : -1;
       if (of_new[i] < 0) fresh.push_back(i);
     }
     sort_by_id(threads, added, fresh);
+    sources_.resize(old.size() + std::ssize(fresh));
     const std::vector<int> known = of_new;
     int next = 0;
+    int place = 0;
     const auto take_old = [&](int end) {
-      for (; next < end; ++next) of_old[next] = append(next);
+      if (end == next) return;
+      const auto take = [places = of_old.data(), sources = sources_.data(), next, place]
+          GPUML_INLINE_LAMBDA(index_t i) {
+            places[next + i] = place + static_cast<int>(i);
+            sources[place + i] = next + static_cast<int>(i);
+          };
+      cpu_launcher{threads}.for_each(end - next, take, 1);
+      place += end - next;
+      next = end;
     };
     for (const int i : fresh) {
       take_old(place_among(old, next, added[i]));
-      of_new[i] = append(~i);
+      sources_[of_new[i] = place++] = ~i;
     }
     take_old(old.size());
     for (int i = 0; i < added.size(); ++i) of_new[i] = known[i] >= 0 ? of_old[known[i]] : of_new[i];
@@ -151,19 +163,14 @@ class id_union {
                                          inverse);
   }
 
-  /// Each place's old number, or the complement of its new one.
-  [[nodiscard]] const std::vector<int>& sources() const { return sources_; }
+  /// Each place's old number, or the complement of its new one. This is the union's last use.
+  [[nodiscard]] host_array<int> take_sources() { return std::move(sources_); }
 
  private:
-  int append(int source) {
-    sources_.push_back(source);
-    return size() - 1;
-  }
-
   thread_pool& threads_;
   const io::id_table& old_;
   const io::id_table& added_;
-  std::vector<int> sources_;
+  host_array<int> sources_;
 };
 
 }  // namespace gpuml::cf::detail

@@ -1,7 +1,7 @@
 // What the products over items share: an item's row adds up the ratings of each of its users.
 #pragma once
 
-#include <gpuml/cf/detail/build/rating_index.hpp>
+#include <gpuml/cf/detail/build/core_view.hpp>
 
 namespace gpuml::cf::detail {
 
@@ -13,7 +13,16 @@ struct anchor {
   unsigned work;  ///< It saturates.
   int item;
   int results;
-  int place;  ///< In its batch, before that was sorted.
+};
+
+struct item_row {
+  anchor own;
+  dense_sums dense;
+  index_t work;
+  int sources;
+  int keep;
+  scored_item* out;
+  int* length;
 };
 
 /// The part of a job that is the same for any problem and format.
@@ -23,18 +32,27 @@ struct item_job {
   int last_target = 0;
   int item_bits = 0;
   const index_t* row_offsets = nullptr;
-  const item_record* records = nullptr;  ///< The targets'.
+  const item_record* records = nullptr;  ///< The targets',
+  const float* units = nullptr;          ///< and theirs.
   const wide_entry* columns = nullptr;
+  const index_t* column_offsets = nullptr;  ///< By item. Without them, the anchors say.
   const anchor* anchors = nullptr;
-  tile_marks* marks = nullptr;  ///< Optional: one a user.
+  core_view core{};
 };
 
 template <bool Wide>
 struct item_product : item_job {
   using entry = std::conditional_t<Wide, wide_entry, unsigned>;
   using cell = std::conditional_t<Wide, counter, unsigned>;
+  static constexpr int counting_lanes = 1;
+  static constexpr bool prunes = false;
 
   const entry* entries;
+
+  template <class Lanes>
+  [[nodiscard]] GPUML_INLINE index_t work_of(const Lanes& /*lanes*/, index_t row) const {
+    return anchors[row].work;
+  }
 
   [[nodiscard]] GPUML_INLINE int target(const entry& rating) const {
     if constexpr (Wide) {
@@ -60,9 +78,28 @@ struct item_product : item_job {
       block.add(cells + plane * stride, static_cast<cell>(terms[plane]));
   }
 
-  [[nodiscard]] GPUML_INLINE weighted_list<int> ratings_by(wide_entry user) const {
-    return {row_offsets[user.index], row_offsets[user.index + 1], user.weight,
-            marks != nullptr ? marks + user.index : nullptr};
+  [[nodiscard]] GPUML_INLINE item_row row_of(anchor own, int keep, scored_item* out, int* length) const {
+    if (column_offsets != nullptr) own.first_rating = column_offsets[own.item];
+    return {own, core.sums_of(own.item), own.work, own.record.count, keep, out, length};
+  }
+
+  /// A user's ratings, or after all of those what is left of them beside a dense core.
+  [[nodiscard]] GPUML_INLINE weighted_list<int> list(unsigned number) const {
+    const bool is_rest = core.size > 0 && number >= core.users;
+    const auto user = static_cast<unsigned>(is_rest ? number - core.users : number);
+    const weighted_list<int> all{row_offsets[user], row_offsets[user + 1], 1, user};
+    return is_rest ? core.rest_of(all) : all;
+  }
+
+  /// The ratings of the item's i-th user that its dense sums lack.
+  [[nodiscard]] GPUML_INLINE weighted_list<int> source(const item_row& row, int i) const {
+    const wide_entry user = columns[row.own.first_rating + i];
+    const weighted_list<int> all{row_offsets[user.index], row_offsets[user.index + 1], user.weight,
+                                 static_cast<unsigned>(user.index)};
+#ifdef __CUDA_ARCH__
+    if (!Wide && row.dense.size > 0) return core.rest_of(all);
+#endif
+    return all;
   }
 
   GPUML_INLINE static double value_of(cell sum, int exponent) {

@@ -3,6 +3,7 @@
 // put while the items' columns stream past.
 #pragma once
 
+#include <gpuml/cf/detail/build/dense_core.hpp>
 #include <gpuml/cf/detail/build/item_product.hpp>
 #include <gpuml/cf/detail/build/weigh.hpp>
 #include <gpuml/cf/detail/product/cpu_product.hpp>
@@ -14,20 +15,6 @@
 
 namespace gpuml::cf::detail {
 
-/// Roughly: sorting them exactly would take longer than it saves.
-inline std::vector<anchor> heaviest_first(const std::vector<anchor>& anchors) {
-  const auto bucket_of = [](const anchor& each) {
-    return 1023 -
-           (bit_cast<unsigned>(static_cast<float>(each.work + 1.)) - bit_cast<unsigned>(1.F)) / (1U << 19U);
-  };
-  std::vector<index_t> starts(1024);
-  for (const anchor& each : anchors) ++starts[bucket_of(each)];
-  std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), index_t{0});
-  std::vector<anchor> sorted(anchors.size());
-  for (const anchor& each : anchors) sorted[starts[bucket_of(each)]++] = each;
-  return sorted;
-}
-
 /// What a problem asks of each row.
 struct row_needs {
   int planes;
@@ -35,9 +22,14 @@ struct row_needs {
   index_t result_bytes = 0;  ///< For each of an anchor's results, in its batch.
 };
 
+/// Each array has running sums, which need not start at 0.
 struct anchor_batch {
-  std::vector<anchor> anchors;
-  index_t spare_bytes;  ///< For `multiply`, once the results have theirs.
+  std::span<const int> items;
+  std::span<const index_t> first_results;
+  std::span<const index_t> first_ratings;  ///< Only if they are paged.
+  index_t spare_bytes;                     ///< For `multiply`, once the results have theirs.
+
+  [[nodiscard]] index_t results() const { return first_results.back() - first_results[0]; }
 };
 
 inline namespace GPUML_ABI {
@@ -64,7 +56,15 @@ class item_rows {
     const auto fill = [&](const auto& launcher, const matrix_view& reached, std::byte* memory) {
       arena space{memory};
       index_ = {space, ratings_.rows, items_, ratings_.entries, parts_for(launcher, ratings_)};
-      summary_ = fill_index(launcher, reached, similarity, takes_ones, index_);
+      summary_ = fill_index(launcher, reached, similarity, takes_ones, index_,
+                            [&](auto& host, const auto* array, index_t count) {
+                              host.resize(count);
+                              if constexpr (std::remove_cvref_t<decltype(launcher)>::is_gpu) {
+                                download_array(executor_, bus_, host.data(), array, count);
+                              } else {
+                                std::copy_n(array, count, host.data());
+                              }
+                            });
     };
     // Paging is several times slower, so the index is worth all that the job can have now.
     if (share_.bytes() < resident_need_) {
@@ -80,10 +80,13 @@ class item_rows {
     job_.last_target = items_;
     job_.row_offsets = index_.row_offsets;
     job_.records = index_.records;
+    job_.units = index_.units;
+    job_.column_offsets = index_.column_offsets;
     entries_ = index_.rows;
   }
 
   [[nodiscard]] const index_summary& summary() const { return summary_; }
+  [[nodiscard]] index_summary take_summary() { return std::move(summary_); }
   [[nodiscard]] index_t least_batch_bytes() const { return least_batch_; }
 
   /// Of targets. A row is whole only over all of them.
@@ -91,6 +94,10 @@ class item_rows {
 
   /// Those of the range in hand.
   [[nodiscard]] int targets() const { return job_.last_target - job_.first_target; }
+
+  /// Makes a dense core, if that pays for the rows of `items`. The caller must hold no reservation that is
+  /// younger than this object.
+  void prepare(std::span<const int> items, int planes);
 
   /// Calls `run(anchor_batch)` for the ascending `items`, of which the i-th has `results_of(i)` results. Then
   /// it tells `count(items)` of them, with no memory reserved.
@@ -110,8 +117,14 @@ class item_rows {
   }
 
   [[nodiscard]] product_shape shape_for(const row_needs& needs, index_t rows) const {
-    return shape_for(needs, rows, targets(), index_.format.is_wide);
+    const int planes = planes_for(needs.planes);
+    product_shape shape = shape_for({planes, needs.most_kept}, rows, targets(), index_.format.is_wide);
+    shape.lists = index_.users * (core_for(planes).size > 0 ? 2 : 1);
+    return shape;
   }
+
+  [[nodiscard]] int planes_for(int sums) const { return index_.format.is_ones ? 1 : sums; }
+  [[nodiscard]] core_view core_for(int planes) const { return core_ ? core_->view(planes) : core_view{}; }
 
   [[nodiscard]] bool is_paged() const { return !range_ends_.empty(); }
 
@@ -150,7 +163,20 @@ class item_rows {
   std::vector<int> range_ends_;
   item_job job_{};
   const void* entries_ = nullptr;
+  std::optional<dense_core<Executor>> core_;
 };
+
+template <class Executor>
+void item_rows<Executor>::prepare(std::span<const int> items, int planes) {
+  if constexpr (launcher_t<Executor>::is_gpu) {
+    const double share = static_cast<double>(items.size()) / items_;
+    planes = planes_for(planes);
+    if (core_ || is_paged() || index_.format.is_wide || planes > 2 || share < tuning::least_core_share ||
+        !launcher_.properties().tensor_cores)
+      return;
+    core_.emplace(executor_, index_, ratings_.entries, planes, share, least_batch_ + kept_bytes_);
+  }
+}
 
 template <class Executor>
 matrix_view item_rows<Executor>::uploaded(buffer<std::byte>& memory) {
@@ -169,13 +195,13 @@ matrix_view item_rows<Executor>::uploaded(buffer<std::byte>& memory) {
 template <class Executor>
 bool item_rows<Executor>::plan_pages() {
   const auto longest = static_cast<index_t>(index_.totals->count);
-  const index_t fixed = footprint<index_t>(index_.users + 1) + 2 * allocation_alignment;
+  const index_t fixed = footprint<index_t>(index_.users + 1) + 3 * allocation_alignment;
+  constexpr index_t item_bytes = sizeof(item_record) + sizeof(float);
   const auto range_bytes = [&](int first, int last) {
     return (index_.column_offsets[last] - index_.column_offsets[first]) * index_.format.entry_bytes() +
-           (last - first) * index_t{sizeof(item_record)};
+           (last - first) * item_bytes;
   };
-  const index_t least_range =
-      greater(range_bytes(0, items_) / tuning::most_ranges, 8 * longest + index_t{sizeof(item_record)});
+  const index_t least_range = greater(range_bytes(0, items_) / tuning::most_ranges, 8 * longest + item_bytes);
   const index_t beside_range = fixed + least_batch_ + 8 * longest + kept_bytes_;
   if (resident_need_ <= beside_range + least_range) {
     late_share_.emplace(state_of(executor_), resident_need_);
@@ -204,8 +230,9 @@ void item_rows<Executor>::load_range(int first, int last) {
   const trace_range<Executor> stage{"page ratings"};
   const item_product<Wide> reader{{.item_bits = index_.format.item_bits},
                                   reinterpret_cast<const entry*>(index_.rows)};
-  std::vector<index_t> starts(index_.users);
-  std::vector<index_t> offsets(index_.users + 1);
+  host_array<index_t> starts{index_.users};
+  std::vector<index_t> offsets;
+  resize_large(offsets, index_.users + 1);
   cpu_launcher{state_of(executor_).threads()}.for_each(
       index_.users,
       [&, whole = index_.row_offsets, start = starts.data(), length = offsets.data()]
@@ -218,11 +245,17 @@ void item_rows<Executor>::load_range(int first, int last) {
   arena space{memory_.data()};
   auto* row_offsets = space.take<index_t>(index_.users + 1);
   auto* records = space.take<item_record>(last - first);
+  auto* units = space.take<float>(last - first);
   auto* entries = space.take<entry>(offsets.back());
   upload_array(executor_, bus_, row_offsets, offsets.data(), index_.users + 1);
   upload_array(executor_, bus_, records, index_.records + first, last - first);
+  upload_array(executor_, bus_, units, index_.units + first, last - first);
   upload_runs(executor_, bus_, entries, offsets, [&](index_t user) { return reader.entries + starts[user]; });
-  job_ = {.first_target = first, .last_target = last, .row_offsets = row_offsets, .records = records};
+  job_ = {.first_target = first,
+          .last_target = last,
+          .row_offsets = row_offsets,
+          .records = records,
+          .units = units};
   entries_ = entries;
 }
 
@@ -237,70 +270,79 @@ void item_rows<Executor>::for_each_batch(int range, std::span<const int> items, 
   const scratch_range scratch = scratch_for<Executor>(launcher_, shape_for(needs, std::ssize(items)));
   const index_t most_work =
       launcher_.is_gpu ? tuning::gpu_batch_work : launcher_.concurrent_blocks() * tuning::cpu_batch_work;
-  index_t first_rating = 0;
-  int passed = 0;  // the items whose ratings come before that
-  const auto run_from = [&](std::size_t next) {
+  const auto running_sums = [&](const auto& term) {
+    host_array<index_t> sums{std::ssize(items) + 1};
+    cpu_launcher{state_of(executor_).threads()}.for_each(
+        std::ssize(items), [&](index_t i) { sums[i] = term(i); }, 4);
+    sums[std::ssize(items)] = 0;
+    exclusive_scan(cpu_launcher{state_of(executor_).threads()}, sums.data(), sums.size(), nullptr);
+    return sums;
+  };
+  const host_array<index_t> results = running_sums(results_of);
+  const host_array<index_t> work = running_sums([&](index_t i) { return summary_.profiles[items[i]].work; });
+  const host_array<index_t> ratings =
+      is_paged() ? running_sums([&](index_t i) { return summary_.records[items[i]].count; })
+                 : host_array<index_t>{};
+  const auto run_from = [&](index_t first) {
     const reservation step{state_of(executor_), least_batch_, tuning::build_batch_bytes + scratch.most,
                            lifetime::step};
-    index_t room = step.bytes() - scratch.within(step.bytes() - least_batch_) - batch_overhead;
-    anchor_batch batch{{}, step.bytes() - 2 * allocation_alignment};
-    for (index_t work = 0, first_result = 0; next < items.size() && work < most_work; ++next) {
-      const item_record record = summary_.records[items[next]];
-      const index_t own_work = summary_.profiles[items[next]].work;
-      const int results = results_of(next);
-      const index_t result_bytes = 4 + needs.result_bytes * results;
-      room -= index_t{sizeof(anchor)} + result_bytes + (is_paged() ? 8 * index_t{record.count} : 0);
-      if (room < 0 && !batch.anchors.empty()) break;
-      while (passed < items[next]) first_rating += summary_.records[passed++].count;
-      batch.anchors.push_back({record, first_rating, first_result,
-                               static_cast<unsigned>(lesser<index_t>(own_work, 0xffff'ffff)), items[next],
-                               results, static_cast<int>(batch.anchors.size())});
-      batch.spare_bytes -= result_bytes;
-      first_result += results;
-      work += own_work;
-    }
-    run(batch);
-    return batch.anchors.size();
+    const index_t room = step.bytes() - scratch.within(step.bytes() - least_batch_) - batch_overhead;
+    const auto result_bytes = [&](index_t last) {
+      return 4 * (last - first) + needs.result_bytes * (results[last] - results[first]);
+    };
+    const auto fits = [&](index_t last) {
+      const index_t column_bytes = is_paged() ? 8 * (ratings[last] - ratings[first]) : 0;
+      return result_bytes(last) + (last - first) * index_t{sizeof(anchor)} + column_bytes <= room &&
+             work[last - 1] - work[first] < most_work;
+    };
+    index_t last = first + 1;
+    for (index_t stride = index_t{1} << bit_length(items.size()); stride > 0; stride /= 2)
+      last += last + stride <= std::ssize(items) && fits(last + stride) ? stride : 0;
+    const auto part_of = [&](const host_array<index_t>& sums) {
+      return sums.size() > 0 ? std::span(sums.data() + first, last - first + 1) : std::span<const index_t>{};
+    };
+    run(anchor_batch{items.subspan(first, last - first), part_of(results), part_of(ratings),
+                     step.bytes() - 2 * allocation_alignment - result_bytes(last)});
+    return last - first;
   };
-  for (std::size_t done = 0; done < items.size();) {
-    const std::size_t taken = run_from(done);
+  for (index_t done = 0; done < std::ssize(items);) {
+    const index_t taken = run_from(done);
     done += taken;
-    count(static_cast<index_t>(taken));
+    count(taken);
   }
 }
 
 template <class Executor>
 template <class Make>
 void item_rows<Executor>::multiply(const anchor_batch& batch, const row_needs& needs, const Make& make) {
-  std::vector<anchor> ordered = heaviest_first(batch.anchors);
-  double work = 1;
-  std::vector<index_t> paged_columns{0};
-  for (anchor& each : ordered) {
-    work += each.work;
-    if (!is_paged()) continue;
-    each.first_rating = paged_columns.back();
-    paged_columns.push_back(each.first_rating + each.record.count);
+  buffer<anchor> anchors{executor_, std::ssize(batch.items)};
+  const auto write_anchors = [&](index_t first, index_t count, void* to) {
+    for (index_t i = first; i < first + count; ++i) {
+      const int item = batch.items[i];
+      static_cast<anchor*>(to)[i - first] = {
+          summary_.records[item],
+          is_paged() ? batch.first_ratings[i] - batch.first_ratings[0] : 0,
+          batch.first_results[i] - batch.first_results[0],
+          static_cast<unsigned>(lesser<index_t>(summary_.profiles[item].work, 0xffff'ffff)),
+          item,
+          static_cast<int>(batch.first_results[i + 1] - batch.first_results[i])};
+    }
+  };
+  bus_.upload(anchors.data(), anchors.size(), sizeof(anchor),
+              in_parallel(state_of(executor_).threads(), sizeof(anchor), write_anchors));
+  buffer<wide_entry> columns{executor_, is_paged() ? batch.first_ratings.back() - batch.first_ratings[0] : 0};
+  if (is_paged()) {
+    upload_runs(executor_, bus_, columns.data(), batch.first_ratings,
+                [&](index_t i) { return index_.columns + index_.column_offsets[batch.items[i]]; });
   }
-  buffer<anchor> anchors{executor_, std::ssize(ordered)};
-  buffer<wide_entry> columns{executor_, paged_columns.back()};
-  upload_array(executor_, bus_, anchors.data(), ordered.data(), anchors.size());
-  upload_runs(executor_, bus_, columns.data(), paged_columns,
-              [&](index_t i) { return index_.columns + index_.column_offsets[ordered[i].item]; });
 
   item_job job = job_;
-  job.planes = needs.planes;
+  job.planes = planes_for(needs.planes);
   job.item_bits = index_.format.item_bits;
   job.columns = is_paged() ? columns.data() : index_.columns;
   job.anchors = anchors.data();
-  product_shape shape = shape_for(needs, anchors.size());
-  shape.largest_share = ordered.front().work / work;
-  shape.has_marks = launcher_.is_gpu && !is_paged();
-  if (shape.has_marks) {
-    // The users' means have served their purpose.
-    static_assert(sizeof(tile_marks) == sizeof(*index_.user_means));
-    job.marks = reinterpret_cast<tile_marks*>(index_.user_means);
-    launcher_.zero(job.marks, index_.users * sizeof(tile_marks));
-  }
+  job.core = core_for(job.planes);
+  const product_shape shape = shape_for(needs, anchors.size());
   const index_t room =
       batch.spare_bytes - footprint<anchor>(anchors.size()) - footprint<wide_entry>(columns.size());
   buffer<std::byte> scratch{executor_, multiplier<Executor>::scratch_bytes(launcher_, shape, room)};

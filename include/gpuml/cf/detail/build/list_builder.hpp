@@ -55,6 +55,9 @@ class list_builder {
 
   [[nodiscard]] const index_summary& summary() const { return rows_->summary(); }
 
+  /// The builder's last use.
+  [[nodiscard]] index_summary take_summary() { return rows_->take_summary(); }
+
   /// Every item's list, and its weights if they are learned. Members take blocks of items with equal work.
   list_arrays build(communicator& comm);
 
@@ -123,8 +126,8 @@ list_arrays list_builder<Executor, Similarity>::build(communicator& comm) {
   task_range mine{0, ratings_.columns};
   if (!comm.is_alone()) {
     std::vector<index_t> work_before{0};
-    for (const item_profile& item : summary().profiles)
-      work_before.push_back(work_before.back() + 1 + item.work);
+    for (index_t item = 0; item < ratings_.columns; ++item)
+      work_before.push_back(work_before.back() + 1 + summary().profiles[item].work);
     const task_range work = comm.share(work_before.back());
     mine = {first_not_below(work_before.data(), 0, ratings_.columns, work.first),
             first_not_below(work_before.data(), 0, ratings_.columns, work.last)};
@@ -148,24 +151,26 @@ list_arrays list_builder<Executor, Similarity>::lists_of(std::span<const int> it
     const index_t others = summary().profiles[items[i]].work - summary().records[items[i]].count;
     return static_cast<int>(lesser<index_t>(lesser(needs_.most_kept, rows_->targets()), others));
   };
+  const bool screens = is_within_cosine(similarity_) && chosen_.shrink < 1e9;
+  rows_->prepare(items, needs_.planes);
   pipeline<Executor> bus{executor_};
   list_arrays merged;
   for (int range = 0; range < rows_->ranges(); ++range) {
     list_arrays lists;
-    lists.offsets.reserve(items.size() + 1);
+    reserve_large(lists.offsets, std::ssize(items) + 1);
     const auto run = [&](const anchor_batch& batch) {
       const auto lay_out = [&](arena& space) {
-        const anchor& last = batch.anchors.back();
-        return list_slots{space, std::ssize(batch.anchors), last.first_result + last.results};
+        return list_slots{space, std::ssize(batch.items), batch.results()};
       };
       buffer<std::byte> memory{executor_, measured(lay_out)};
       arena space{memory.data()};
       const list_slots slots = lay_out(space);
-      const neighbour_job job{chosen_.shrink, chosen_.min_support, revision, slots.lengths, slots.entries};
+      const neighbour_job job{chosen_.shrink, chosen_.min_support, needs_.planes, screens,
+                              revision,       slots.lengths,       slots.entries};
       rows_->multiply(batch, needs_, [&]<bool Wide>(const item_product<Wide>& product) {
         return neighbour_problem<Similarity, Wide>{product, job, similarity_};
       });
-      slots.append_to(executor_, bus, lists, [&](index_t i) { return batch.anchors[i].results; });
+      slots.append_to(executor_, bus, lists, batch.first_results);
     };
     rows_->for_each_batch(range, items, needs_, room_of, run, [&](index_t done) { count(done); });
     merged = range == 0 ? std::move(lists)
@@ -181,6 +186,7 @@ void list_builder<Executor, Similarity>::learn(std::span<const int> items, list_
     weighs_by_rating = similarity_.kind <= similarity_kind::corated_cosine;
   if (!weighs_by_rating && std::exchange(holds_similarity_, false)) index(any_similarity{});
   done_.total = greater(done_.total, done_.done + std::ssize(items));
+  rows_->prepare(items, 1);
   weight_learner<Executor>{executor_, *rows_, [&](index_t done) { count(done); }}.learn(items, lists);
 }
 

@@ -35,6 +35,7 @@ struct index_totals {
   counter count;      ///< Of an item.
   counter weight;     ///< The bits of a magnitude.
   counter precision;  ///< `precision_bias` less the exponent of a weight's lowest set bit.
+  counter is_varied;  ///< Some weight is not 1.
 };
 
 inline constexpr int precision_bias = 2048;
@@ -45,7 +46,8 @@ inline constexpr int precision_bias = 2048;
 struct index_format {
   bool is_wide = true;
   int item_bits = 0;
-  int exponent = 0;  ///< Narrow.
+  int exponent = 0;      ///< Narrow.
+  bool is_ones = false;  ///< Then a pair's sums are all the same.
 
   [[nodiscard]] index_t entry_bytes() const { return is_wide ? 8 : 4; }
 };
@@ -58,11 +60,12 @@ struct rating_index {
   unsigned* counters;  ///< [part][item]
   double* user_means;
   index_t* row_offsets;
-  wide_entry* rows;  ///< Narrow entries use the first half.
+  wide_entry* rows;  ///< Narrow entries use the first half, and a dense core the second.
   index_t* column_offsets;
   wide_entry* columns;  ///< Only roughly in order.
   item_profile* profiles;
   item_record* records;
+  float* units;  ///< What scales an item's whole weights to a norm of 1.
   std::byte* scan_scratch;
   index_format format{};
 
@@ -80,6 +83,7 @@ struct rating_index {
         columns(space.take<wide_entry>(entries)),
         profiles(space.take<item_profile>(items)),
         records(space.take<item_record>(items)),
+        units(space.take<float>(items)),
         scan_scratch(space.take<std::byte>(scan_scratch_bytes(items + 1))) {}
 };
 

@@ -18,21 +18,38 @@ class table_merger {
         old_(old),
         added_(added),
         users_(threads, *old.users, added.users),
-        items_(threads, *old.items, added.items),
-        starts_(users_.size() + 1),
-        lengths_(users_.size()) {}
+        items_(threads, *old.items, added.items) {
+    resize_large(starts_, users_.size() + 1);
+    resize_large(lengths_, users_.size());
+  }
 
   /// Only the removals of `removed` are read.
   rating_table merge(const changes& removed, bool implicit) {
+    std::vector<std::atomic<bool>> is_rated(items_.size());
+    // Only one thread can fill a vector with zeros, and that takes about as long as all threads take to
+    // merge.
+    const index_t most = old_offsets().empty() ? std::ssize(added_.ratings)
+                                               : old_offsets().back() + std::ssize(added_.ratings);
+    thread_pool{most < 1 << 20 ? 1 : lesser(threads_.size(), 3)}.run(3, [&](index_t task) {
+      if (task == 0) settle_rows(removed, implicit, is_rated);
+      if (task == 1) resize_large(matrix_.indices, most);
+      if (task == 2) resize_large(matrix_.values, most);
+    });
+    return compacted(is_rated);
+  }
+
+ private:
+  static constexpr bool has_times = std::is_same_v<Entry, event>;
+
+  void settle_rows(const changes& removed, bool implicit, std::vector<std::atomic<bool>>& is_rated) {
     lay_out_rows();
     copy_old(removed);
-    for_each_added([&](index_t& next, const io::rating& each) {
-      Entry& entry = entries_[next++];
+    for_each_added([&](index_t* next, const io::rating& each) {
+      Entry& entry = entries_[next[each.user]++];
       entry.item = items_.of_new[each.item];
       entry.rating = each.value == 0 ? 0 : each.value;  // no -0
       if constexpr (has_times) entry.time = added_.times[&each - added_.ratings.data()];
     });
-    std::vector<std::atomic<bool>> is_rated(items_.size());
     for_each_user(std::ssize(lengths_), [&](index_t user) {
       Entry* row = entries_.data() + starts_[user];
       Entry* last = std::remove_if(row, entries_.data() + starts_[user + 1],
@@ -42,11 +59,7 @@ class table_merger {
         if (!is_rated[row[i].item].load(std::memory_order_relaxed)) is_rated[row[i].item] = true;
       }
     });
-    return compacted(is_rated);
   }
-
- private:
-  static constexpr bool has_times = std::is_same_v<Entry, event>;
 
   [[nodiscard]] const std::vector<index_t>& old_offsets() const {
     return has_times ? old_.event_offsets : old_.matrix.offsets;
@@ -74,10 +87,8 @@ class table_merger {
     const index_t count = std::ssize(added_.ratings);
     threads_.run(parts_, [&](index_t part) {
       index_t* counters = counters_.data() + part * added_.users.size();
-      for (index_t i = count * part / parts_, last = count * (part + 1) / parts_; i < last; ++i) {
-        check_rating(added_, added_.ratings[i]);
-        body(counters[added_.ratings[i].user], added_.ratings[i]);
-      }
+      for (index_t i = count * part / parts_, last = count * (part + 1) / parts_; i < last; ++i)
+        body(counters, added_.ratings[i]);
     });
   }
 
@@ -86,7 +97,11 @@ class table_merger {
     const index_t users = added_.users.size();
     parts_ = lesser<index_t>(threads_.size(), 1 + std::ssize(added_.ratings) / (4 * users + 4096));
     counters_.resize(parts_ * users);
-    for_each_added([](index_t& count, const io::rating& /*each*/) { ++count; });
+    threads_.run(parts_, [&](index_t part) { std::fill_n(counters_.data() + part * users, users, 0); });
+    for_each_added([&](index_t* counts, const io::rating& each) {
+      check_rating(added_, each);
+      ++counts[each.user];
+    });
     for (int user = 0; user < old_.users->size(); ++user)
       starts_[users_.of_old[user]] = old_offsets()[user + 1] - old_offsets()[user];
     for_each_user(users, [&](index_t user) {
@@ -105,7 +120,7 @@ class table_merger {
   /// What is removed gets item -1.
   void copy_old(const changes& removed) {
     const std::vector<index_t>& offsets = old_offsets();
-    std::vector<int> items = items_.of_old;
+    host_array<int> items = items_.of_old;
     for (const std::string& id : removed.removed_items) {
       if (const int item = old_.items->find(id); item >= 0) items[item] = -1;
     }
@@ -140,6 +155,8 @@ class table_merger {
     const std::vector<int> items = items_.numbers([&](int item) { return is_rated[item].load(); });
     std::vector<index_t> sources;
     std::vector<index_t> offsets{0};
+    reserve_large(sources, users_.size());
+    reserve_large(offsets, users_.size() + 1);
     for (std::size_t user = 0; user < lengths_.size(); ++user) {
       if (lengths_[user] == 0) continue;
       sources.push_back(starts_[user]);
@@ -148,7 +165,9 @@ class table_merger {
     rating_table table{std::make_shared<io::id_table>(
                            users_.table(users_.numbers([&](int user) { return lengths_[user] > 0; }))),
                        std::make_shared<io::id_table>(items_.table(items))};
-    table.matrix = {table.users->size(), table.items->size()};
+    table.matrix = std::move(matrix_);
+    table.matrix.rows = table.users->size();
+    table.matrix.columns = table.items->size();
     const auto row_of = [&](index_t user) {
       return std::span<const Entry>(entries_.data() + sources[user], offsets[user + 1] - offsets[user]);
     };
@@ -167,7 +186,7 @@ class table_merger {
   /// The events of a pair add up.
   template <class RowOf>
   void fill_matrix(csr_matrix<float>& matrix, const std::vector<int>& items, const RowOf& row_of) {
-    matrix.offsets.resize(matrix.rows + 1);
+    resize_large(matrix.offsets, matrix.rows + 1);
     for_each_user(matrix.rows, [&](index_t user) {
       const std::span<const Entry> row = row_of(user);
       index_t& pairs = matrix.offsets[user] = std::ssize(row);
@@ -175,10 +194,12 @@ class table_merger {
         pairs -= row[i].item == row[i - 1].item ? 1 : 0;
     });
     std::exclusive_scan(matrix.offsets.begin(), matrix.offsets.end(), matrix.offsets.begin(), index_t{0});
-    threads_.run(2, [&](index_t which) {
-      which == 0 ? resize_large(matrix.indices, matrix.offsets.back())
-                 : resize_large(matrix.values, matrix.offsets.back());
-    });
+    const auto trim = [&](auto& array) {
+      array.resize(matrix.offsets.back());
+      if (array.size() < array.capacity() / 8 * 7) array.shrink_to_fit();
+    };
+    trim(matrix.indices);
+    trim(matrix.values);
     for_each_user(matrix.rows, [&](index_t user) {
       index_t i = matrix.offsets[user] - 1;
       for (int previous = -1; const Entry& each : row_of(user)) {
@@ -195,10 +216,11 @@ class table_merger {
   id_union users_;
   id_union items_;
   index_t parts_ = 1;
-  std::vector<index_t> counters_;
+  host_array<index_t> counters_;
   std::vector<index_t> starts_;
   std::vector<index_t> lengths_;
   host_array<Entry> entries_;
+  csr_matrix<float> matrix_;
 };
 
 /// Only the removals of `removed` are read. The table has times if the settings have a half-life.

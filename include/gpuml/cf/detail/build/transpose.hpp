@@ -9,8 +9,35 @@
 
 namespace gpuml::cf::detail {
 
-struct count_ratings {
+/// A pass may have `is_usual()` and `assume_usual()`. The second changes nothing where the first holds, but
+/// the compiler then knows the types, which halves a CPU's work.
+template <class Pass, class Loop>
+GPUML_ALWAYS_INLINE inline void specialised(const Pass& pass, const Loop& loop) {
+  if constexpr (requires { pass.is_usual(); }) {
+    if (pass.is_usual()) {
+      Pass usual = pass;
+      usual.assume_usual();
+      return loop(usual);
+    }
+  }
+  loop(Pass{pass});
+}
+
+struct rating_rows {
   matrix_view ratings;
+
+  [[nodiscard]] GPUML_INLINE bool is_usual() const {
+    return ratings.type == element_type::f32 && ratings.index_type == element_type::i32;
+  }
+
+  GPUML_INLINE void assume_usual() {
+    ratings.layout = layout::csr;
+    ratings.type = element_type::f32;
+    ratings.index_type = element_type::i32;
+  }
+};
+
+struct count_ratings : rating_rows {
   rating_index index;
 
   template <class Lanes>
@@ -56,8 +83,7 @@ struct size_column {
   }
 };
 
-struct scatter_user {
-  matrix_view ratings;
+struct scatter_user : rating_rows {
   rating_index index;
 
   template <class Lanes>
@@ -66,8 +92,11 @@ struct scatter_user {
     for (index_t i = lanes.lane; i < row.size(); i += lanes.size) {
       const index_t item = row.column(i);
       const unsigned place = lanes.add(index.counters + part * index.items + item, 1U);
-      index.columns[index.column_offsets[item] + place] = {static_cast<int>(user),
-                                                           bit_cast<int>(static_cast<float>(row.value(i)))};
+      wide_entry* entry = index.columns + index.column_offsets[item] + place;
+      *entry = {static_cast<int>(user), bit_cast<int>(static_cast<float>(row.value(i)))};
+#ifndef __CUDA_ARCH__
+      __builtin_prefetch(entry + 8, 1, 2);
+#endif
     }
   }
 };
@@ -101,31 +130,42 @@ struct average_column {
   }
 };
 
-template <class Body>
-struct on_light_items {
-  const index_t* offsets;
+/// The ratings of a user or an item, between offsets or in a row of a matrix.
+GPUML_INLINE index_t run_length(const index_t* offsets, index_t run) {
+  return offsets[run + 1] - offsets[run];
+}
+GPUML_INLINE index_t run_length(const matrix_view& ratings, index_t run) {
+  return row_reader{ratings, run}.size();
+}
+
+template <class Runs, class Body>
+struct on_light_runs {
+  Runs runs;
   Body body;
 
   template <class Lanes>
-  GPUML_INLINE void operator()(index_t item, const Lanes& lanes) const {
-    if (offsets[item + 1] - offsets[item] <= tuning::light_item_ratings) body(item, lanes);
+  GPUML_INLINE void operator()(index_t run, const Lanes& lanes) const {
+    if (run_length(runs, run) <= tuning::light_ratings) body(run, lanes);
   }
 };
 
-/// A block looks at every so many ratings, so that each heavy item is found without a list of them.
-template <class Body>
-struct on_heavy_items {
-  const index_t* offsets;
-  index_t items;
+/// Each block looks at runs that are far apart, so that heavy ones which are together get shared out.
+template <class Runs, class Body>
+struct on_heavy_runs {
+  Runs runs;
+  index_t count;
+  index_t blocks;
   Body body;
 
   template <class Block>
-  GPUML_INLINE void operator()(index_t step, const Block& block) const {
-    const index_t rating = step * tuning::light_item_ratings;
-    const index_t item = first_not_below(offsets, 0, items, rating + 1) - 1;
-    if (offsets[item + 1] - offsets[item] > tuning::light_item_ratings &&
-        rating - offsets[item] < tuning::light_item_ratings)
-      body(item, block);
+  GPUML_INLINE void operator()(index_t number, const Block& block) const {
+    for (index_t first = number; first < count; first += blocks * block.size) {
+      const index_t mine = first + blocks * block.lane;
+      int waiting = mine < count && run_length(runs, mine) > tuning::light_ratings ? block.lane : -1;
+      for (int next = block.max(waiting); next >= 0;
+           next = block.max(waiting = waiting == next ? -1 : waiting))
+        body(first + blocks * next, block);
+    }
   }
 };
 
@@ -139,27 +179,39 @@ index_t parts_for(const Launcher& launcher, const matrix_view& ratings) {
 
 inline namespace GPUML_ABI {
 
+/// On a GPU.
+template <class Launcher, class Runs, class Body>
+void for_each_run(const Launcher& launcher, const Runs& runs, index_t count, index_t entries,
+                  const Body& body) {
+  const index_t blocks =
+      lesser(lesser(count, tuning::heavy_blocks), ceil_div(entries, tuning::light_ratings));
+  launcher.for_each_block(blocks, on_heavy_runs<Runs, Body>{runs, count, blocks, body});
+  launcher.for_each_lane_group(count, ceil_div(entries, count), on_light_runs<Runs, Body>{runs, body});
+}
+
 template <class Launcher, class Body>
 void for_each_item(const Launcher& launcher, const rating_index& index, index_t entries, const Body& body) {
   if constexpr (Launcher::is_gpu) {
-    launcher.for_each_block(ceil_div(entries, tuning::light_item_ratings),
-                            on_heavy_items<Body>{index.column_offsets, index.items, body});
-    launcher.for_each_lane_group(index.items, warp_size, on_light_items<Body>{index.column_offsets, body});
+    for_each_run(launcher, index.column_offsets, index.items, entries, body);
   } else {
-    launcher.for_each_block(index.items, body);
+    launcher.for_each_block(index.items, [&] GPUML_INLINE_LAMBDA(index_t item, single_thread alone) {
+      specialised(body, [&] GPUML_INLINE_LAMBDA(const Body& local) { local(item, alone); });
+    });
   }
 }
 
 template <class Launcher, class Body>
 void for_each_user(const Launcher& launcher, const matrix_view& ratings, index_t parts, const Body& body) {
   if constexpr (Launcher::is_gpu) {
-    launcher.for_each_lane_group(ratings.rows, ceil_div(ratings.entries, ratings.rows), body);
+    for_each_run(launcher, ratings, ratings.rows, ratings.entries, body);
   } else {
     launcher.threads().run(parts, [&](index_t part) {
       vectorised([&] GPUML_INLINE_LAMBDA(auto /*simd*/) {
-        const Body local = body;
-        for (index_t user = ratings.rows * part / parts; user < ratings.rows * (part + 1) / parts; ++user)
-          local(user, single_thread{}, part);
+        specialised(body, [&] GPUML_INLINE_LAMBDA(const Body& local) {
+          for (index_t user = ratings.rows * part / parts, last = ratings.rows * (part + 1) / parts;
+               user < last; ++user)
+            local(user, single_thread{}, part);
+        });
       });
     });
   }
@@ -178,13 +230,13 @@ template <class Launcher>
 std::pair<double, double> transpose(const Launcher& launcher, const matrix_view& ratings,
                                     const rating_index& index) {
   launcher.zero(index.totals, footprint<index_totals>(1) + index.parts * index.items * sizeof(unsigned));
-  for_each_user(launcher, ratings, index.parts, count_ratings{ratings, index});
+  for_each_user(launcher, ratings, index.parts, count_ratings{{ratings}, index});
   launcher.for_each(index.items + 1, size_column{index});
   exclusive_scan(launcher, index.column_offsets, index.items + 1, index.scan_scratch);
   const index_totals totals = read_totals(launcher, index);
   const double lowest = totals.count == 0 ? 0 : from_order_key(~static_cast<unsigned>(totals.lowest));
   const double highest = totals.count == 0 ? 0 : from_order_key(static_cast<unsigned>(totals.highest));
-  for_each_user(launcher, ratings, index.parts, scatter_user{ratings, index});
+  for_each_user(launcher, ratings, index.parts, scatter_user{{ratings}, index});
   for_each_item(launcher, index, ratings.entries, average_column{index});
   return {lowest, highest};
 }

@@ -21,49 +21,43 @@ struct gram_problem : item_product<Wide> {
   const list_place* mentions;  ///< An anchor's are its results.
   int* unused_lengths;
 
+  using row = item_row;
+
   /// It lists nothing.
-  struct row {
-    static constexpr int keep = 1;
-    const gram_problem& job;
-    anchor own;
-    int sources;
-    index_t work;
-    scored_item* out;
-    int* length;
-
-    [[nodiscard]] GPUML_INLINE weighted_list<int> source(int i) const {
-      return job.ratings_by(job.columns[own.first_rating + i]);
-    }
-
-    template <class Block, class Table>
-    GPUML_INLINE void finish(const Block& block, Table& table) const {
-      const auto lanes = block.part(warp_size);
-      const regressions& all = job.batch;
-      const double scale = all.scales[own.item];
-      for (int i = block.lane / lanes.size; i < own.results; i += block.size / lanes.size) {
-        const auto [list, place] = job.mentions[own.first_result + i];
-        const packed_system system = all.system(list);
-        const scored_item* members = all.neighbours + all.offsets[list];
-        for (int c = place + 1 + lanes.lane; c <= system.size; c += lanes.size) {
-          const int other = c < system.size ? members[c].item : all.items[list];
-          const cell sum = other >= job.first_target && other < job.last_target ? table.sum_for(other) : 0;
-          if (sum == 0) continue;
-          const int exponent = own.record.exponent + job.records[other - job.first_target].exponent;
-          system.row(place)[c] = static_cast<float>(job.value_of(sum, exponent) * scale * all.scales[other]);
-        }
-      }
-    }
-
-    GPUML_INLINE static bool may_list(const cell* /*cells*/, int /*stride*/) { return false; }
-    GPUML_INLINE static sort_key key(int /*target*/, const cell* /*cells*/, int /*stride*/) { return 0; }
-    GPUML_INLINE static scored_item result(sort_key /*key*/) { return {}; }
-  };
-
   template <class Block>
   [[nodiscard]] GPUML_INLINE row open(const Block& /*block*/, index_t number) const {
-    const anchor mine = this->anchors[number];
-    return {*this, mine, mine.record.count, mine.work, nullptr, unused_lengths + mine.place};
+    return this->row_of(this->anchors[number], 1, nullptr, unused_lengths + number);
   }
+
+  template <class Block, class Table>
+  GPUML_INLINE void finish(const row& mine, const Block& block, Table& table) const {
+    const auto lanes = block.part(warp_size);
+    const anchor own = mine.own;
+    const double scale = batch.scales[own.item];
+    for (int i = block.lane / lanes.size; i < own.results; i += block.size / lanes.size) {
+      const auto [list, place] = mentions[own.first_result + i];
+      const packed_system system = batch.system(list);
+      const scored_item* members = batch.neighbours + batch.offsets[list];
+      for (int c = place + 1 + lanes.lane; c <= system.size; c += lanes.size) {
+        const int other = c < system.size ? members[c].item : batch.items[list];
+        const cell sum = other >= this->first_target && other < this->last_target ? table.sum_for(other) : 0;
+        if (sum == 0) continue;
+        const int exponent = own.record.exponent + this->records[other - this->first_target].exponent;
+        system.row(place)[c] =
+            static_cast<float>(this->value_of(sum, exponent) * scale * batch.scales[other]);
+      }
+    }
+  }
+
+  GPUML_INLINE static bool may_list(const row& /*mine*/, int /*target*/, const cell* /*cells*/,
+                                    int /*stride*/, sort_key /*floor*/) {
+    return false;
+  }
+  GPUML_INLINE static sort_key key(const row& /*mine*/, int /*target*/, const cell* /*cells*/,
+                                   int /*stride*/) {
+    return 0;
+  }
+  GPUML_INLINE static scored_item result(const row& /*mine*/, sort_key /*key*/) { return {}; }
 };
 
 }  // namespace gpuml::cf::detail

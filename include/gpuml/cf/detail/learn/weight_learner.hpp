@@ -73,7 +73,7 @@ class weight_learner {
 
 template <class Executor>
 std::vector<double> weight_learner<Executor>::scales() const {
-  const std::vector<item_record>& records = rows_.summary().records;
+  const std::span records(rows_.summary().records.data(), rows_.summary().records.size());
   double squares = 0;
   double count = 0;
   for (const item_record& each : records) {
@@ -145,8 +145,8 @@ void weight_learner<Executor>::learn_batch(std::span<const int> items, std::span
   launcher_.zero(systems.data(), systems.size() * sizeof(float));
   gather(batch, mentions, places.data());
   solve_all(launcher_, batch, std::ssize(items), static_cast<int>(longest));
-  pipeline<Executor>{executor_}.transfer({{lists.weights.data() + offsets[0], 0, entries * sizeof(float)}},
-                                         reinterpret_cast<std::byte*>(weights.data()), direction::download);
+  pipeline<Executor> bus{executor_};
+  download_array(executor_, bus, lists.weights.data() + offsets[0], weights.data(), entries);
 }
 
 template <class Executor>
@@ -156,11 +156,11 @@ void weight_learner<Executor>::gather(const regressions& batch, const batch_ment
   for (int range = 0; range < rows_.ranges(); ++range) {
     const list_place* next = places;
     const auto run = [&](const anchor_batch& rows) {
-      buffer<int> lengths{executor_, std::ssize(rows.anchors)};
+      buffer<int> lengths{executor_, std::ssize(rows.items)};
       rows_.multiply(rows, needs, [&]<bool Wide>(const item_product<Wide>& product) {
         return gram_problem<Wide>{product, batch, next, lengths.data()};
       });
-      next += rows.anchors.back().first_result + rows.anchors.back().results;
+      next += rows.results();
       launcher_.wait();
     };
     rows_.for_each_batch(

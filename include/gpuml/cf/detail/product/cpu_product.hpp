@@ -25,6 +25,7 @@ class key_heap {
   }
 
   [[nodiscard]] GPUML_ALWAYS_INLINE int size() const { return size_; }
+  [[nodiscard]] GPUML_ALWAYS_INLINE sort_key floor() const { return floor_; }
 
   GPUML_ALWAYS_INLINE sort_key pop() {
     const sort_key least = keys_[0];
@@ -52,6 +53,8 @@ class key_heap {
 /// With `Notes` it lists the targets that are touched, so that a light row never visits the rest.
 template <class Cell, bool Notes>
 struct thread_table {
+  static constexpr bool is_whole = true;
+  static constexpr sort_key floor = 1;
   Cell* cells;
   int planes;
   int first;
@@ -125,7 +128,7 @@ struct multiplier<cpu> {
       offer_targets<false>(problem, row, mine, best);
     }
     *row.length = best.size();
-    for (int i = best.size(); i-- > 0;) row.out[i] = row.result(best.pop());
+    for (int i = best.size(); i-- > 0;) row.out[i] = problem.result(row, best.pop());
   }
 
   template <bool Notes, class Problem, class Row>
@@ -144,13 +147,14 @@ struct multiplier<cpu> {
       if (problem.planes == 6) add_sources<6>(problem, row, table);
     }
     if (problem.planes == 1) add_sources<1>(problem, row, table);
-    row.finish(single_thread{}, table);
+    problem.finish(row, single_thread{}, table);
     const int count = Notes ? table.count : problem.last_target - problem.first_target;
     for (int i = 0; i < count; ++i) {
       const index_t place = Notes ? mine.touched[i] : i;
-      if (row.may_list(table.cells + place * problem.planes, 1))
-        best.offer(
-            row.key(problem.first_target + static_cast<int>(place), table.cells + place * problem.planes, 1));
+      const int target = problem.first_target + static_cast<int>(place);
+      const cell* cells = table.cells + place * problem.planes;
+      if (problem.may_list(row, target, cells, 1, best.floor()))
+        best.offer(problem.key(row, target, cells, 1));
       if constexpr (Notes) {
         mine.is_touched[place] = false;
         for (int plane = 0; plane < problem.planes; ++plane) table.cells[place * problem.planes + plane] = 0;
@@ -170,9 +174,9 @@ struct multiplier<cpu> {
     // Lists are too short for the processor to foresee, so each line of one fetches a line of the next.
     constexpr int line = 64 / sizeof(*problem.entries);
     for (int i = 0; i < row.sources; ++i) {
-      const auto list = row.source(i);
-      const auto next = row.source(lesser(i + 1, row.sources - 1));
-      __builtin_prefetch(problem.entries + row.source(lesser(i + 3, row.sources - 1)).first);
+      const auto list = problem.source(row, i);
+      const auto next = problem.source(row, lesser(i + 1, row.sources - 1));
+      __builtin_prefetch(problem.entries + problem.source(row, lesser(i + 3, row.sources - 1)).first);
       index_t place = list.first;
       for (index_t ahead = next.first; place + line <= list.last; place += line) {
         __builtin_prefetch(problem.entries + lesser(ahead += line, next.last));

@@ -3,14 +3,17 @@
 // highest keys. No row is ever stored whole.
 //
 // A problem has `entry` and `cell` types, `planes` cells for each target in [first_target, last_target), the
-// lists' `entries`, which ascend by `target(entry)`, and `add<Planes>(block, cells, stride, factor, entry)`.
-// `open(block, i)` gives row i, which has:
-// - `sources` lists, each a `source(j)`, with at most `work` distinct targets, those of `finish` included;
-// - `finish(block, table)`, which may change the cells `at` the targets that the table `covers`, or read
-//   the `sum_for` any target, once the sums are complete;
-// - `may_list(cells, stride)`, and for those targets `key(target, cells, stride)`, distinct for each target,
-//   and 0 to leave it out;
-// - room for `keep` results at `out`, each `result(key)`, and for their number at `length`.
+// `entries` of each `list(number)`, which ascend by `target(entry)`, and
+// `add<Planes>(block, cells, stride, factor, entry)`.
+// `work_of(lanes, i)` bounds row i's distinct targets, those of `finish` included, with `counting_lanes`
+// lanes. `open(block, i)` gives a `row` of plain data: its `work`, its number of `sources`, and room for
+// `keep` results at `out` and for their number at `length`. Given a row, the problem has:
+// - each `source`, a list, and optionally `dense` sums to start from, which only a GPU makes;
+// - `finish`, which may change the cells `at` the targets that a table `covers`, or read the `sum_for` any
+//   target, once the sums are complete;
+// - `may_list`, a quick test without branches, which may pass over keys below a floor;
+// - for those targets a `key`, distinct for each, and 0 to leave it out; and each key's `result`;
+// - if it `prunes`, whether any target from some one on `may_reach` a floor.
 #pragma once
 
 #include <gpuml/cf/lists.hpp>
@@ -41,18 +44,19 @@ GPUML_INLINE int exponent_above(double magnitude) {
   return greater(static_cast<int>(bit_cast<std::uint64_t>(magnitude) >> 52U) - 1022, -400);
 }
 
-/// Where the first few boundaries between tiles fall in one list, plus one. 0 until some row has looked.
-struct tile_marks {
-  static constexpr int count = 4;
-  unsigned short places[count];
-};
-
 template <class Factor>
 struct weighted_list {
   index_t first;
   index_t last;
   Factor factor;
-  tile_marks* marks = nullptr;
+  unsigned number;  ///< The same in every row that adds these entries.
+};
+
+struct dense_sums {
+  int size = 0;
+  const int* targets = nullptr;
+  const int* sums = nullptr;
+  index_t plane_stride = 0;
 };
 
 /// The first of the entries [first, last) whose target is not below `target`.
@@ -72,8 +76,8 @@ struct product_shape {
   index_t targets;
   int cell_bytes;  ///< Of all planes.
   int most_kept;
-  double largest_share = 0;  ///< Of the work, in one row.
-  bool has_marks = false;
+  index_t lists = 0;  ///< Above every list's number, or 0 if the rows are too few to prepare every list for.
+  bool prunes = false;
 };
 
 /// `scratch_bytes(launcher, shape, room)` is as much as pays, within `room` if it can be, and

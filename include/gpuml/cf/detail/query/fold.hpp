@@ -18,7 +18,7 @@ GPUML_INLINE double fixed_point_scale(index_t count, double largest) {
 
 template <class Term>
 struct fold_piece {
-  static constexpr index_t size = 16384;
+  static constexpr index_t size = 4096;
   index_t count;
   Term term;
   folded* total;

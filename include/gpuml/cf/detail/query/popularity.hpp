@@ -145,7 +145,7 @@ event_summary find_popularity(const Launcher& launcher, const table_view& table,
   popularity_job job{table, found, scratch, half_life, 0, 0, 0};
   launcher.zero(scratch.counters,
                 reinterpret_cast<std::byte*>(scratch.keys) - reinterpret_cast<std::byte*>(scratch.counters));
-  for_each_user(launcher, {.rows = table.users, .entries = table.entries}, scratch.parts, count_items{job});
+  for_each_user(launcher, table.matrix(), scratch.parts, count_items{job});
   launcher.for_each(items, key_by_count{job});
   sort_items(launcher, scratch.keys, scratch.sorted, items, 32, scratch.for_sort);
   double latest = 0;

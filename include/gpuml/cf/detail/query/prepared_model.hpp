@@ -80,7 +80,13 @@ class prepared_model : public std::enable_shared_from_this<prepared_model<Execut
   }
 
   [[nodiscard]] product_shape shape_for(index_t users, int keep) const {
-    return {users, resident_.items, sizeof(unsigned), keep};
+    const bool is_large = users * tuning::marked_items_per_user >= resident_.items;
+    return {users,
+            resident_.items,
+            sizeof(unsigned),
+            keep,
+            is_large && users >= tuning::least_marked_users ? resident_.items : 0,
+            true};
   }
 
   static chunked::options pair_pass(index_t count, const outputs& out);
@@ -268,10 +274,8 @@ void prepared_model<Executor>::recommend_batch(ranking_job job, const int* users
       reason_lists.count, 256,
       find_reasons{resident_, job.histories, job.users, job.keep, lists.lengths, lists.entries, reasons,
                    job.repeats, reason_lists.lengths, reason_lists.entries});
-  lists.append_to(executor_, bus, access::state<item_lists>(found),
-                  [&](index_t /*list*/) { return job.keep; });
-  reason_lists.append_to(executor_, bus, access::state(access::state(found).lists),
-                         [&](index_t /*list*/) { return reasons; });
+  lists.append_to(executor_, bus, access::state<item_lists>(found));
+  reason_lists.append_to(executor_, bus, access::state(access::state(found).lists));
 }
 
 template <class Executor>
@@ -297,6 +301,7 @@ recommendations prepared_model<Executor>::recommend(const std::vector<int>& user
 
   recommendations found;
   access::state(found).stride = job.keep;
+  reserve_large(access::state<item_lists>(found).offsets, std::ssize(users) + 1);
   query_batches{std::ssize(users), batch_lists, scratch, options.progress}.for_each(
       state_of(executor_),
       [&](index_t i) { return result_bytes + (gathered ? gathered->bytes_of(users[i]) : 0); },
@@ -329,7 +334,7 @@ item_lists prepared_model<Executor>::similar(const std::vector<int>& items,
     launcher_type{executor_}.for_each_lane_group(
         count, keep,
         find_similar{resident_, request.job.candidates, resident_items, keep, lists.lengths, lists.entries});
-    lists.append_to(executor_, bus, access::state(found), [&](index_t /*list*/) { return keep; });
+    lists.append_to(executor_, bus, access::state(found));
   };
   query_batches{std::ssize(items), batch_lists, {}, options.progress}.for_each(
       state_of(executor_), [&](index_t /*i*/) { return 8 + 8 * index_t{keep}; }, run);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gpuml/cf/detail/query/popularity.hpp>
+#include <gpuml/core/detail/primitives.hpp>
 
 namespace gpuml::cf::detail {
 
@@ -23,15 +24,20 @@ inline list_view view_of(const list_arrays& lists) {
           lists.weights.size() > 0 ? lists.weights.data() : nullptr, lists.entries.size()};
 }
 
-/// For each item, the items whose lists it is in, ascending, with its weight there.
+/// For each item, the items whose lists it is in, with its weight there. They go by their places, strongest
+/// first. An item's strength, the sum of its list's magnitudes, bounds its score, so a ranking can stop
+/// early.
 struct mention_lists {
   index_t* offsets;
   scored_item* entries;
+  int* places;
+  scored_item* by_place;  ///< Each item and its strength.
 };
 
 struct ranking_totals {
   event_summary events;
   index_t longest_list = 0;
+  bool has_negative_weights = false;
   double largest_weight = 0;
   double largest_sum = 0;  ///< Of the magnitudes in one item's own list.
   double lift = 0;  ///< Over an item's damped count, it turns the item's sum into a multiple of its prior.
@@ -45,19 +51,22 @@ struct ranking_tables {
   ranking_tables() = default;
   ranking_tables(arena& space, index_t items, index_t entries, bool has_priors)
       : popularity(space, items, has_priors),
-        mentions{space.take<index_t>(items + 1), space.take<scored_item>(entries)} {}
+        mentions{space.take<index_t>(items + 1), space.take<scored_item>(entries), space.take<int>(items),
+                 space.take<scored_item>(items)} {}
 };
 
 struct ranking_scratch {
   popularity_scratch for_items;
   unsigned* keys;
   std::byte* for_sort;
+  std::byte* for_scan;
 
   template <class Launcher>
   ranking_scratch(arena& space, const Launcher& launcher, const table_view& table, index_t entries)
       : for_items(space, launcher, table),
         keys(space.take<unsigned>(entries)),
-        for_sort(space.take<std::byte>(sort_scratch_bytes(launcher, entries))) {}
+        for_sort(space.take<std::byte>(sort_scratch_bytes(launcher, entries))),
+        for_scan(space.take<std::byte>(scan_scratch_bytes(table.item_count))) {}
 };
 
 struct list_job {
@@ -65,15 +74,27 @@ struct list_job {
   mention_lists mentions;
   unsigned* keys;
   const unsigned* counts;
+  unsigned* item_keys;
   double scale;
 };
 
+struct place_item : list_job {
+  GPUML_INLINE void operator()(index_t place) const {
+    const int item = mentions.by_place[place].item;
+    mentions.places[item] = static_cast<int>(place);
+    mentions.offsets[place] = lists.offsets[item + 1] - lists.offsets[item];
+  }
+};
+
+/// The offsets are those of the lists by place, for now.
 struct write_mentions : list_job {
   template <class Lanes>
   GPUML_INLINE void operator()(index_t item, const Lanes& lanes) const {
+    const int place = mentions.places[item];
+    const index_t shift = mentions.offsets[place] - lists.offsets[item];
     for (index_t i = lists.offsets[item] + lanes.lane; i < lists.offsets[item + 1]; i += lanes.size) {
-      keys[i] = lists.entries[i].item;
-      mentions.entries[i] = {static_cast<int>(item), lists.weight(i)};
+      keys[i + shift] = lists.entries[i].item;
+      mentions.entries[i + shift] = {place, lists.weight(i)};
     }
   }
 };
@@ -90,17 +111,21 @@ struct list_length : list_job {
   }
 };
 
+/// It also notes the item's strength.
 struct list_magnitude : list_job {
   GPUML_INLINE folded operator()(index_t item) const {
     double sum = 0;
     for (index_t i = lists.offsets[item]; i < lists.offsets[item + 1]; ++i) sum += math::abs(lists.weight(i));
+    const auto strength = static_cast<float>(sum < 3e38 ? sum + 0x1p-126 : infinity());
+    mentions.by_place[item] = {static_cast<int>(item), strength};
+    item_keys[item] = ~bit_cast<unsigned>(strength);
     return {0, bit_cast<counter>(sum)};
   }
 };
 
 struct weight_magnitude : list_job {
   GPUML_INLINE folded operator()(index_t i) const {
-    return {0, bit_cast<unsigned>(math::abs(lists.weight(i)))};
+    return {lists.weight(i) < 0 ? 1U : 0U, bit_cast<unsigned>(math::abs(lists.weight(i)))};
   }
 };
 
@@ -145,16 +170,20 @@ void fill_tables(const Launcher& launcher, const table_view& table, const list_v
   const index_t items = table.item_count;
   ranking_totals& totals = tables.totals;
   totals.events = find_popularity(launcher, table, half_life, highest, scratch.for_items, tables.popularity);
-  list_job job{lists, tables.mentions, scratch.keys, tables.popularity.counts, 0};
+  list_job job{lists, tables.mentions, scratch.keys, tables.popularity.counts, scratch.for_items.keys, 0};
+  folded* total = scratch.for_items.total;
+  totals.largest_sum = bit_cast<double>(fold(launcher, items, list_magnitude{job}, total).largest);
+  sort_items(launcher, job.item_keys, tables.mentions.by_place, items, 32, scratch.for_items.for_sort);
+  launcher.for_each(items, place_item{job});
+  exclusive_scan(launcher, tables.mentions.offsets, items, scratch.for_scan);
   launcher.for_each_lane_group(items, ceil_div(lists.size, items), write_mentions{job});
   sort_items(launcher, scratch.keys, tables.mentions.entries, lists.size, bit_length(items - 1),
              scratch.for_sort);
   launcher.for_each(items + 1, find_mentions{job});
-  folded* total = scratch.for_items.total;
   totals.longest_list = static_cast<index_t>(fold(launcher, items, list_length{job}, total).largest);
-  totals.largest_sum = bit_cast<double>(fold(launcher, items, list_magnitude{job}, total).largest);
-  totals.largest_weight = bit_cast<float>(
-      static_cast<unsigned>(fold(launcher, lists.size, weight_magnitude{job}, total).largest));
+  const folded weights = fold(launcher, lists.size, weight_magnitude{job}, total);
+  totals.has_negative_weights = weights.sum > 0;
+  totals.largest_weight = bit_cast<float>(static_cast<unsigned>(weights.largest));
   if (half_life == 0) return;
   // No list holds an item twice, so a list's counts add up to at most the events.
   const auto events = static_cast<double>(table.event_count);

@@ -8,8 +8,8 @@ namespace gpuml::cf::detail {
 /// A table's ids, after some have come and gone.
 struct renumbering {
   shared_ids ids;
-  std::vector<int> sources;     ///< Each id's old number, or the complement of its number in the patch.
-  std::vector<int> new_of_old;  ///< -1 for one that has gone.
+  host_array<int> sources;     ///< Each id's old number, or the complement of its number in the patch.
+  host_array<int> new_of_old;  ///< -1 for one that has gone.
   std::vector<int> new_of_patch;
 
   /// Of the old numbers `doubtful`, those that `patch` lacks go.
@@ -17,18 +17,22 @@ struct renumbering {
               const std::vector<int>& doubtful)
       : ids(old) {
     id_union all{threads, *old, patch};
-    sources = all.sources();
     std::vector<int> gone;
     for (const int number : doubtful) {
       if (patch.find((*old)[number]) < 0) gone.push_back(all.of_old[number]);
     }
-    if (!gone.empty() || all.size() > old->size()) {
+    if (gone.empty() && all.size() == old->size()) {
+      sources = all.take_sources();
+    } else {
       std::vector<std::uint8_t> has_gone(all.size());
       for (const int place : gone) has_gone[place] = 1;
       const std::vector<int> numbers = all.numbers([&](int place) { return has_gone[place] == 0; });
       ids = std::make_shared<io::id_table>(all.table(numbers));
-      std::erase_if(sources, [&](int source) { return source >= 0 && has_gone[all.of_old[source]] != 0; });
-      for (int& place : all.of_old) place = numbers[place];
+      sources = all.take_sources();
+      const auto is_gone = [&](int source) { return source >= 0 && has_gone[all.of_old[source]] != 0; };
+      sources.resize(std::remove_if(sources.data(), sources.data() + sources.size(), is_gone) -
+                     sources.data());
+      for (int& place : std::span(all.of_old.data(), all.of_old.size())) place = numbers[place];
       for (int& place : all.of_new) place = numbers[place];
     }
     new_of_old = std::move(all.of_old);

@@ -71,7 +71,7 @@ class updater {
  private:
   [[nodiscard]] std::vector<int> touched_users(const changes& changed) const;
   [[nodiscard]] std::vector<int> sole_items(const rating_table& rows, const std::vector<int>& items) const;
-  void splice_table(const std::vector<int>& sources, const rating_table& patch, const int* new_of_old,
+  void splice_table(std::span<const int> sources, const rating_table& patch, const int* new_of_old,
                     model_arrays& into) const;
 
   /// The items whose similarities may have changed, by their new numbers. Nothing stands for all.
@@ -143,7 +143,7 @@ std::vector<int> updater<Executor, Similarity>::sole_items(const rating_table& r
 }
 
 template <class Executor, class Similarity>
-void updater<Executor, Similarity>::splice_table(const std::vector<int>& sources, const rating_table& patch,
+void updater<Executor, Similarity>::splice_table(std::span<const int> sources, const rating_table& patch,
                                                  const int* new_of_old, model_arrays& into) const {
   const table_view& old = old_.arrays().ratings;
   const buffer<int> rows = uploaded(executor_, sources);
@@ -187,7 +187,7 @@ void updater<Executor, Similarity>::revise_lists(list_builder<Executor, Similari
                                                  const int* new_of_old) {
   const list_view& old = old_.arrays().lists;
   const index_t count = items.ids->size();
-  std::vector<int> sources = items.sources;
+  host_array<int> sources = items.sources;
   buffer<revised_list> lists{executor_, count};
   buffer<scored_item> entries{executor_, old.size};
   buffer<unsigned> is_void{executor_, count};
@@ -263,7 +263,8 @@ next_version updater<Executor, Similarity>::apply(const changes& changed) {
   for (int row = 0; row < after.users->size(); ++row) users.sources[users.new_of_patch[row]] = ~row;
   renumber_items(after, [&](int item) { return items.new_of_patch[item]; });
   const buffer<int> new_of_old = uploaded(executor_, items.new_of_old);
-  splice_table(users.sources, after, items.ids == was.items ? nullptr : new_of_old.data(), arrays);
+  splice_table(std::span(users.sources.data(), users.sources.size()), after,
+               items.ids == was.items ? nullptr : new_of_old.data(), arrays);
   arrays.ratings.item_count = items.ids->size();
   facts.users = users.ids;
   facts.items = items.ids;
@@ -273,7 +274,7 @@ next_version updater<Executor, Similarity>::apply(const changes& changed) {
     return list_builder<Executor, Similarity>{executor_, next_.arrays.ratings.matrix(), similarity_, chosen_,
                                               options_.progress};
   });
-  find_item_biases(builder.summary(), facts);
+  find_item_biases(threads, builder.summary(), facts);
   arrays.item_biases = arrays.keep(uploaded(executor_, facts.item_biases));
   buffer<double> user_biases{executor_, arrays.ratings.users};
   launcher_.for_each(user_biases.size(),

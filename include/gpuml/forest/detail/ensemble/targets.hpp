@@ -24,7 +24,7 @@ class targets {
       weights_ = host_doubles(executor, {options.sample_weights.data(), options.sample_weights.size()}, rows,
                               "sample_weights");
     check_values(regression);
-    std::ranges::replace(y_, -0., 0.);
+    for (double& label : y_) label = select(label == 0, 0., label);  // no -0
     require(!regression || (options.class_weights.empty() && !options.balance_classes),
             "regression takes no class weights");
     if (!regression) weigh_classes(options);

@@ -163,7 +163,8 @@ class paged_source final : public source<Executor> {
   /// step.
   index_t plan_step(const growth& job, paged_node& node, int width, index_t room) const {
     const search_state& search = node.step.search;
-    const feature_order order{job.node_key(node.step.first, node.step.path.last), job.rules.rank_bits};
+    const feature_order order{job.keys_from(node.step.first).of(node.step.path.last - node.step.first),
+                              job.rules.rank_bits};
     index_t bytes = sizeof(page_step) + (Pages::steps_renumber_rows ? sample_bytes * node.size() : 0);
     node.features.clear();
     if (search.finished(job.rules)) {

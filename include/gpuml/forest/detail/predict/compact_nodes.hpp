@@ -12,7 +12,7 @@ struct alignas(8) compact_node {
   static constexpr unsigned child_bits = 22;
   static constexpr unsigned feature_bits = 9;
   static constexpr std::uint32_t child_mask = (1U << child_bits) - 1;
-  static constexpr std::uint32_t pure_leaf = 1U << child_bits;
+  static constexpr std::uint32_t pure_leaf = branch::missing_goes_away;
 
   std::uint32_t word;  ///< As in its `branch`.
   std::uint32_t rest;  ///< From the top: where missing values go, the feature, and the other child.
@@ -28,8 +28,11 @@ struct alignas(8) compact_node {
 
   [[nodiscard]] GPUML_INLINE bool is_split() const { return (rest & child_mask) != 0; }
   [[nodiscard]] GPUML_INLINE int feature() const { return static_cast<int>(rest << 1U >> (child_bits + 1)); }
-  [[nodiscard]] GPUML_INLINE branch fork() const {
-    return {word, static_cast<int>(rest & (branch::missing_goes_away | child_mask))};
+
+  [[nodiscard]] GPUML_INLINE int child_of(int node, float value) const {
+    const bool goes_away = is_missing(value) ? rest >= branch::missing_goes_away
+                                             : takes_other_child(value, bit_cast<float>(word));
+    return goes_away ? static_cast<int>(rest & child_mask) : node + 1;
   }
 };
 

@@ -174,47 +174,54 @@ struct cast_tile_votes {
                                  int (&features)[abreast]) const {
     int node[abreast];
     const compact_node* tree[abreast];
-    compact_node found[abreast];
+    bool goes_on[abreast];
     bool any = false;
     GPUML_UNROLL
     for (int i = 0; i < abreast; ++i) {
-      node[i] = exits[i].second == top_entry::goes_on ? static_cast<int>(exits[i].first) : -1;
-      tree[i] = node[i] >= 0 ? nodes + model.trees.starts[first + i].node : nullptr;
-      features[i] = 0;
-      any |= node[i] >= 0;
+      goes_on[i] = exits[i].second == top_entry::goes_on;
+      node[i] = goes_on[i] ? static_cast<int>(exits[i].first) : 0;
+      tree[i] = nodes + (goes_on[i] ? model.trees.starts[first + i].node : 0);
+      features[i] = goes_on[i] ? -1 : 0;
+      any |= goes_on[i];
     }
     while (any) {
+      // The usual step has no branches, and a row that has reached a leaf stays there.
+      compact_node found[abreast];
+      GPUML_UNROLL
+      for (int i = 0; i < abreast; ++i)
+        found[i] = goes_on[i] ? tree[i][node[i]] : compact_node{exits[i].first, compact_node::pure_leaf};
+      bool is_usual = true;
+      GPUML_UNROLL
+      for (int i = 0; i < abreast; ++i) {
+        const int child = found[i].child_of(node[i], mine[found[i].feature() * shape.rows]);
+        node[i] = found[i].is_split() ? child : node[i];
+        exits[i].first = found[i].word;
+        goes_on[i] = found[i].rest != compact_node::pure_leaf;
+        is_usual &= found[i].rest != 0;
+      }
+      GPUML_UNROLL
+      for (int i = 0; !is_usual && i < abreast; ++i) {
+        if (found[i].rest == 0)
+          goes_on[i] = take_full_step(model.trees[first + i], mine, node[i], features[i], exits[i]);
+      }
       any = false;
       GPUML_UNROLL
-      for (int i = 0; i < abreast; ++i) {
-        if (node[i] >= 0) found[i] = tree[i][node[i]];
-      }
-      GPUML_UNROLL
-      for (int i = 0; i < abreast; ++i) {
-        if (node[i] < 0) continue;
-        if (found[i].is_split()) {
-          node[i] = child_of(node[i], found[i].fork(), mine[found[i].feature() * shape.rows], nullptr);
-        } else if (found[i].rest == compact_node::pure_leaf) {
-          features[i] = node[i] = -1;
-          exits[i].first = found[i].word;
-        } else {
-          take_full_step(model.trees[first + i], mine, node[i], features[i], exits[i]);
-        }
-        any |= node[i] >= 0;
-      }
+      for (const bool each : goes_on) any |= each;
     }
   }
 
-  GPUML_INLINE void take_full_step(const tree_view& tree, const float* mine, int& node, int& feature,
+  /// Returns whether the node was a split.
+  GPUML_INLINE bool take_full_step(const tree_view& tree, const float* mine, int& node, int& leaf_feature,
                                    top_entry& exit) const {
     const branch fork = tree.branches[node];
-    feature = tree.features[node];
+    const int feature = tree.features[node];
+    if (feature >= 0) {
+      node = fork.sends_away(mine[feature * shape.rows], tree.shares) ? fork.other_child() : node + 1;
+      return true;
+    }
+    leaf_feature = feature;
     exit = bit_cast<top_entry>(fork);
-    node = feature < 0 ? -1 : child_of(node, fork, mine[feature * shape.rows], tree.shares);
-  }
-
-  GPUML_INLINE static int child_of(int node, branch fork, float value, const share* shares) {
-    return fork.sends_away(value, shares) ? fork.other_child() : node + 1;
+    return false;
   }
 };
 

@@ -47,11 +47,11 @@ class path_builder {
     const int first_depth = path_.depth;
     while (histograms_.settle(block_, node_) && may_split()) {
       if (is_halted(scheduler, path_.depth == first_depth)) break;
-      const std::uint64_t key = job_.node_key(node_.first, node_.last);
+      const std::uint64_t key = keys_.of(node_.size());
       const feature_order order{key, rules.rank_bits};
       search_state search = step_ != nullptr ? step_->search : search_state{};
       const bool was_finished = search.finished(rules);
-      node_.prepare();
+      node_.prepare(path_.depth);
       // A page's last step opens its one feature again, since the codes of its levels are gone.
       for (bool more = !was_finished ||
                        (node_.recodes() && rules.level_starts != nullptr && search.best.exists());
@@ -257,6 +257,7 @@ class path_builder {
   path_record path_;
   node_type node_;
   histograms_for<Criterion> histograms_;
+  path_keys keys_ = job_.keys_from(node_.first);
   float constants_per_candidate_ = Table::is_sparse ? 0 : node_.slots.constants_per_candidate;
 };
 

@@ -11,8 +11,8 @@
 namespace gpuml::forest::detail {
 inline namespace GPUML_ABI {
 
-template <class Threshold, class Criterion, class Table>
-GPUML_KERNEL void __launch_bounds__(tuning::resident_threads, 1)
+template <class Threshold, class Criterion, class Table, int Threads = tuning::resident_threads>
+GPUML_KERNEL void __launch_bounds__(Threads, 1)
     grow_kernel(const __grid_constant__ growth job, const __grid_constant__ Table table) {
   extern __shared__ __align__(16) std::byte near_scratch[];
   using block_type = std::conditional_t<Table::is_sparse, thread_block<0>, teamed_block>;
@@ -124,6 +124,11 @@ struct grower<gpu> {
     const auto near = [](const scratch_layout& layout) {
       return static_cast<std::size_t>(layout.near_bytes());
     };
+    if constexpr (is_plain<Table>) {
+      if (job.block_size == tuning::resident_threads)
+        return launch(grow_kernel<Threshold, Criterion, Table, tuning::lone_text_threads>, job.layout, 0,
+                      {job.blocks, tuning::lone_text_threads, near(job.layout)});
+    }
     const dense_stages& stages = job.stages;
     if (const team_launch teams = teams_for(job); teams.blocks > 0)
       launch(grow_kernel<Threshold, Criterion, Table>, stages.team_layout, teams.handed_rows,

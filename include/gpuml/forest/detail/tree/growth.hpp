@@ -97,6 +97,16 @@ GPUML_INLINE std::uint64_t tree_key(std::uint64_t seed, index_t tree) {
   return random_bits(random_bits(seed, 0), tree);
 }
 
+/// The keys of a path's nodes. A range names a node as well as its place in the tree does.
+struct path_keys {
+  std::uint64_t tree;
+  unsigned start;
+
+  [[nodiscard]] GPUML_INLINE std::uint64_t of(int rows) const {
+    return random_bits(tree, std::uint64_t{start} << 32U | static_cast<unsigned>(rows));
+  }
+};
+
 /// How the host follows trees as they grow, and cuts them short.
 struct growth_watch {
   counter settled_rows;  ///< In leaves.
@@ -131,11 +141,9 @@ struct growth {
   /// The CPU executor calls this often, on every thread, while there is a watch.
   const std::function<void()>* tick;
 
-  /// A range names a node as well as its path does.
-  [[nodiscard]] GPUML_INLINE std::uint64_t node_key(int first, int last) const {
+  [[nodiscard]] GPUML_INLINE path_keys keys_from(int first) const {
     const int tree = first / growing.capacity;
-    const auto start = static_cast<std::uint64_t>(first - tree * growing.capacity);
-    return random_bits(tree_key(seed, first_tree + tree), start << 32U | static_cast<unsigned>(last - first));
+    return {tree_key(seed, first_tree + tree), static_cast<unsigned>(first - tree * growing.capacity)};
   }
 };
 

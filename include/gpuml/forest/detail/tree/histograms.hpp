@@ -70,16 +70,12 @@ class class_histograms {
   GPUML_INLINE bool settle(const Block& block, const Node& /*node*/) {
     const auto team = team_of(block);
     team.add_up(all_.classes, [&] GPUML_INLINE_LAMBDA(int label) { return totals() + label; });
-    present_ = 0;
-    for (int first = 0; first < all_.classes; first += block.size) {
-      const int label = first + block.lane;
-      const unsigned total = label < all_.classes ? totals()[label] : 0;
-      const int place = block.number(total != 0, present_);
-      if (total == 0) continue;
-      if (team.rank > 0) totals()[label] = 0;  // so that the team's still add up
-      cell_of_label()[label] = place;
-      label_of_cell()[place] = label;
-      total_of_cell()[place] = total;
+    // Where each warp can number the classes by itself, that saves two barriers.
+    if (const auto lanes = block.part(warp_size); all_.classes <= lanes.size && team.size == 1) {
+      lanes.sync();
+      number_classes(lanes, block.lane < lanes.size, false);
+    } else {
+      number_classes(block, true, team.rank > 0);
     }
     block.sync();
     return present_ > 1;
@@ -178,6 +174,22 @@ class class_histograms {
   [[nodiscard]] GPUML_INLINE static float gain(double merit) { return static_cast<float>(merit); }
 
  private:
+  /// All but one of a team's blocks clear their totals, so that those still add up.
+  template <class Lanes>
+  GPUML_INLINE void number_classes(const Lanes& lanes, bool writes, bool clears) {
+    present_ = 0;
+    for (int first = 0; first < all_.classes; first += lanes.size) {
+      const int label = first + lanes.lane;
+      const unsigned total = label < all_.classes ? totals()[label] : 0;
+      const int place = lanes.number(total != 0, present_);
+      if (total == 0 || !writes) continue;
+      if (clears) totals()[label] = 0;
+      cell_of_label()[label] = place;
+      label_of_cell()[place] = label;
+      total_of_cell()[place] = total;
+    }
+  }
+
   [[nodiscard]] GPUML_INLINE unsigned* totals() const { return memory_; }
   [[nodiscard]] GPUML_INLINE unsigned* cell_of_label() const { return memory_ + all_.classes; }
   [[nodiscard]] GPUML_INLINE unsigned* label_of_cell() const { return memory_ + 2 * all_.classes; }

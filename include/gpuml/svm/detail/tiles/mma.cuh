@@ -2,6 +2,7 @@
 // sums of row `lane / 4`, then two of the row 8 below. Hopper's wgmma repeats that along a whole tile.
 #pragma once
 
+#include <gpuml/core/detail/byte_mma.cuh>
 #include <gpuml/svm/detail/tiles/format.hpp>
 
 #if defined(__CUDA_ARCH_FEAT_SM90_ALL)
@@ -65,19 +66,7 @@ GPUML_DEVICE split_pair split([[maybe_unused]] float first, [[maybe_unused]] flo
 
 /// 32 signed bytes deep.
 GPUML_DEVICE void multiply_add(int* sums, const unit& rows, const std::uint32_t* vectors) {
-#if __CUDA_ARCH__ >= 800
-  asm("mma.sync.aligned.m16n8k32.row.col.s32.s8.s8.s32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
-      : "r"(rows.words[0]), "r"(rows.words[1]), "r"(rows.words[2]), "r"(rows.words[3]), "r"(vectors[0]),
-        "r"(vectors[1]));
-#else
-#pragma unroll
-  for (int i = 0; i < 4; ++i) {
-    asm("mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32 {%0,%1}, {%2}, {%3}, {%0,%1};"
-        : "+r"(sums[i % 2 * 2]), "+r"(sums[i % 2 * 2 + 1])
-        : "r"(rows.words[i]), "r"(vectors[i / 2]));
-  }
-#endif
+  multiply_bytes(sums, rows.words, vectors);
 }
 
 /// 4 doubles deep, from sm_80 on. A lane has place `lane % 4` of its two rows, and of vector `lane / 4`.

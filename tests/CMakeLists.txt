@@ -55,6 +55,11 @@ set(CTEST_CUSTOM_PRE_TEST "\"@CMAKE_COMMAND@\" -E rm -f skipped.txt")
 set(CTEST_CUSTOM_POST_TEST "\"@CMAKE_COMMAND@\" -P \"@CMAKE_CURRENT_SOURCE_DIR@/skipped.cmake\"")
 ]] @ONLY)
 
+string(REPLACE ";" "$<SEMICOLON>" architectures "${CMAKE_CUDA_ARCHITECTURES}")
+add_test(NAME python COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/python/run.sh ${PROJECT_BINARY_DIR}/exchange
+                             $<TARGET_FILE:gpuml_compiled> ${architectures})
+set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77 COST 100 TIMEOUT 1200)
+
 add_subdirectory(docs)
 add_subdirectory(released)
 add_subdirectory(package)

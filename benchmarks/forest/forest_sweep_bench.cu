@@ -35,9 +35,12 @@ class forest_sweep {
   void run(benchmark::State& state) {
     for (const threshold_kind kind : {threshold_kind::random, threshold_kind::best, threshold_kind::binned}) {
       kind_ = kind;
-      move("rows", {1e3, 4e3, 5e3, 3e4, 2e5, 1e6},
-           [](double rows) { return clustered(static_cast<index_t>(rows), 28); });
-      if (kind != threshold_kind::best) add(1e7, clustered(10'000'000, 28), 12, 10);
+      start("rows");
+      for (const index_t rows :
+           {1'000, 4'000, 5'000, 30'000, 200'000, 500'000, 1'000'000, 3'000'000, 10'000'000}) {
+        if (kind != threshold_kind::best || rows <= 1'000'000)
+          add(static_cast<double>(rows), clustered(rows, 28), 12, 16);
+      }
       move("features", {2, 8, 32, 33, 128, 512},
            [](double width) { return clustered(50'000, static_cast<index_t>(width)); });
       move("classes", {2, 5, 12, 30, 70, 160, 400, 1000},

@@ -29,7 +29,7 @@ class sweep {
       work = call();
       seconds =
           std::min(seconds, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-      if (seconds > (run > 0 ? 0.1 : 0.5)) break;
+      if (seconds > (run > 0 ? 0.05 : 0.25)) break;
     }
     const double cost = seconds / work;
     const double rise = last_cost_ > 0 ? cost / last_cost_ : 1;

@@ -98,7 +98,7 @@ csr_matrix<float> crowded(int users, int items, int stars, float odd) {
   return ratings;
 }
 
-TEST_CASE("the tensor cores' share of the pairs changes no list and no weight", "[cf][sanitize]") {
+TEST_CASE("the tensor cores' share of the pairs changes no list and no weight", "[cf]") {
   const gpu exec = make_executor<gpu>();
   const auto [stars, odd] =
       GENERATE(std::pair{1, 1.F}, std::pair{15, 0.F}, std::pair{5, -2.F}, std::pair{5, 16.F});

@@ -2,6 +2,7 @@
 #include "support/executors.hpp"
 
 #include "support/cf_models.hpp"
+#include "support/rating_sets.hpp"
 
 #include <future>
 #include <set>
@@ -96,6 +97,22 @@ TEMPLATE_TEST_CASE("an update finds few lists again, and the old recommender goe
   CHECK(reader.get());
   CHECK((lists > 0 && lists < 100));
   CHECK(next.value_or(old).recommend({1})[0][0].item != before[1][0].item);
+}
+
+TEST_CASE("an update of a wide catalogue's best sellers gives what a fresh build would", "[cf]") {
+  const gpu exec = make_executor<gpu>();
+  const csr_matrix<float> bought = purchases({40'000, 100'001, 1});
+  io::rating_list events;
+  for (index_t user = 0; user < bought.rows; ++user) {
+    for (index_t i = bought.offsets[user]; i < bought.offsets[user + 1]; ++i)
+      events.add(detail::concat(user), detail::concat(bought.indices[i]));
+  }
+  const cf::model old = cf::build(exec, events, cf::cosine{}, {.list_size = 9});
+  cf::changes changed;
+  for (const int rank : {0, 1, 7, 500})
+    changed.ratings.add("new", detail::concat(rank * 1'000'003 % 100'001));
+  CHECK(same_lists(cf::update(cf::recommender{exec, old}, changed).model().neighbours(),
+                   cf::update(exec, old, changed).neighbours()));
 }
 
 TEMPLATE_TEST_CASE("learned weights drift no further than they are allowed", "[cf][sanitize]", cpu, gpu) {

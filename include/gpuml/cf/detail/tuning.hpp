@@ -61,6 +61,10 @@ inline constexpr int ridge_threads = 256;
 /// are made anew (cf/purchases-update).
 inline constexpr int longest_revised_list = 1024;
 inline constexpr index_t items_per_revised_item = 4;
+/// Among few rows of a wide catalogue, one with so much work is done a grain at a time (cf/purchases-update).
+inline constexpr index_t most_parted_rows = 8192;
+inline constexpr index_t least_parted_items = 50'000;
+inline constexpr index_t least_parted_work = 100'000;
 
 // Queries.
 

@@ -13,10 +13,9 @@ namespace gpuml::forest::detail::tuning {
 inline constexpr index_t csr_cells_per_nonzero = 4;
 inline constexpr index_t dense_cells_per_nonzero = 24;
 /// A sparse node reads columns once its rows are this many times their work, and never below so many rows.
-/// From some depth on it takes twice as many, since most of the columns it would read are empty there
-/// (forest/20ng-shallow, forest/20ng-boosted).
-inline constexpr index_t column_work_factor = 3;
-inline constexpr int emptier_depth = 16;
+/// Less suits forest/20ng-shallow, and more forest/20ng-boosted, but forest/reut90-boosted loses a tenth
+/// at 6.
+inline constexpr index_t column_work_factor = 4;
 inline constexpr index_t least_column_rows = 32;
 /// A table is byte-coded from so many rows on, if that leaves at most so many quarters of it (forest/fashion,
 /// forest/cover-extra).

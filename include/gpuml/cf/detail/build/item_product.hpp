@@ -13,6 +13,7 @@ struct anchor {
   unsigned work;  ///< It saturates.
   int item;
   int results;
+  int grain;  ///< The one of the targets that it is for, or -1.
 };
 
 struct item_row {

@@ -28,6 +28,7 @@ struct anchor_batch {
   std::span<const index_t> first_results;
   std::span<const index_t> first_ratings;  ///< Only if they are paged.
   index_t spare_bytes;                     ///< For `multiply`, once the results have theirs.
+  std::span<const std::int8_t> grains{};   ///< Optional: as in `anchor`.
 
   [[nodiscard]] index_t results() const { return first_results.back() - first_results[0]; }
 };
@@ -325,7 +326,8 @@ void item_rows<Executor>::multiply(const anchor_batch& batch, const row_needs& n
           batch.first_results[i] - batch.first_results[0],
           static_cast<unsigned>(lesser<index_t>(summary_.profiles[item].work, 0xffff'ffff)),
           item,
-          static_cast<int>(batch.first_results[i + 1] - batch.first_results[i])};
+          static_cast<int>(batch.first_results[i + 1] - batch.first_results[i]),
+          batch.grains.empty() ? -1 : batch.grains[i]};
     }
   };
   bus_.upload(anchors.data(), anchors.size(), sizeof(anchor),

@@ -38,6 +38,25 @@ inline list_arrays merge_lists(thread_pool& threads, const list_arrays& a, const
   return merged;
 }
 
+/// Keeps the best of each run of lists that are one row's grains.
+inline list_arrays joined_grains(list_arrays parts, const std::vector<std::int8_t>& grains, index_t most) {
+  std::vector<index_t> offsets{0};
+  scored_item* entries = parts.entries.data();
+  for (std::size_t first = 0, last = 0; first < grains.size(); first = last) {
+    last = first + (grains[first] < 0 ? 1 : target_grains);
+    const std::span all{entries + parts.offsets[first], entries + parts.offsets[last]};
+    const index_t length = lesser<index_t>(most, std::ssize(all));
+    if (grains[first] >= 0)
+      std::ranges::partial_sort(all, all.begin() + length, std::greater{},
+                                [](scored_item each) { return similarity_key(each); });
+    if (length > 0) std::memmove(entries + offsets.back(), all.data(), length * sizeof(scored_item));
+    offsets.push_back(offsets.back() + length);
+  }
+  parts.entries.resize(offsets.back());
+  parts.offsets = std::move(offsets);
+  return parts;
+}
+
 inline std::vector<int> numbers_in(task_range range) {
   std::vector<int> numbers(range.size());
   std::iota(numbers.begin(), numbers.end(), static_cast<int>(range.first));
@@ -71,6 +90,9 @@ class list_builder {
   void set_shrink(double shrink) { chosen_.shrink = shrink; }
 
  private:
+  /// An item may repeat, with each of its `grains`.
+  list_arrays rows_of(std::span<const int> items, std::span<const std::int8_t> grains,
+                      const list_revision& revision);
   template <class Weights>
   void index(const Weights& weights);
   void count(index_t items);
@@ -146,6 +168,28 @@ list_arrays list_builder<Executor, Similarity>::lists_of(std::span<const int> it
                                                          const list_revision& revision) {
   const trace_range<Executor> stage{"neighbour lists"};
   if (!std::exchange(holds_similarity_, true)) index(similarity_);
+  const bool may_part = launcher_t<Executor>::is_gpu && rows_->ranges() == 1 &&
+                        ratings_.columns >= tuning::least_parted_items &&
+                        std::ssize(items) <= tuning::most_parted_rows &&
+                        needs_.most_kept <= tuning::longest_revised_list;
+  if (!may_part) return rows_of(items, {}, revision);
+  // A few rows take as long as the heaviest, so that gets a multiprocessor for each grain.
+  std::vector<int> repeated;
+  std::vector<std::int8_t> grains;
+  for (const int item : items) {
+    const bool is_heavy = summary().profiles[item].work >= tuning::least_parted_work;
+    for (int grain = is_heavy ? 0 : -1; grain < (is_heavy ? target_grains : 0); ++grain) {
+      repeated.push_back(item);
+      grains.push_back(static_cast<std::int8_t>(grain));
+    }
+  }
+  return joined_grains(rows_of(repeated, grains, revision), grains, needs_.most_kept);
+}
+
+template <class Executor, class Similarity>
+list_arrays list_builder<Executor, Similarity>::rows_of(std::span<const int> items,
+                                                        std::span<const std::int8_t> grains,
+                                                        const list_revision& revision) {
   done_.total = greater(done_.total, done_.done + std::ssize(items) * rows_->ranges());
   const auto room_of = [&](std::size_t i) {
     const index_t others = summary().profiles[items[i]].work - summary().records[items[i]].count;
@@ -158,7 +202,8 @@ list_arrays list_builder<Executor, Similarity>::lists_of(std::span<const int> it
   for (int range = 0; range < rows_->ranges(); ++range) {
     list_arrays lists;
     reserve_large(lists.offsets, std::ssize(items) + 1);
-    const auto run = [&](const anchor_batch& batch) {
+    const auto run = [&](anchor_batch batch) {
+      if (!grains.empty()) batch.grains = grains.subspan(batch.items.data() - items.data());
       const auto lay_out = [&](arena& space) {
         return list_slots{space, std::ssize(batch.items), batch.results()};
       };

@@ -11,7 +11,6 @@ namespace gpuml::cf::detail {
 /// The targets fall into equal grains, and most windows are whole grains. This has where they start in each
 /// list, which saves every row a search.
 struct grain_marks {
-  static constexpr int grains = 8;
   unsigned* places;  ///< [list][grain], or null.
   int grain;
 
@@ -27,8 +26,8 @@ struct mark_grain {
   grain_marks marks;
 
   GPUML_DEVICE void operator()(index_t i) const {
-    const auto list = problem.list(static_cast<unsigned>(i / grain_marks::grains));
-    const index_t target = problem.first_target + i % grain_marks::grains * marks.grain;
+    const auto list = problem.list(static_cast<unsigned>(i / target_grains));
+    const index_t target = problem.first_target + i % target_grains * marks.grain;
     marks.places[i] =
         static_cast<unsigned>(seek_target(problem, list.first, list.last,
                                           static_cast<int>(lesser<index_t>(target, problem.last_target))) -
@@ -39,7 +38,7 @@ struct mark_grain {
 template <class Problem, class List>
 GPUML_DEVICE index_t boundary_in(const Problem& problem, const List& list, int target,
                                  const unsigned* column) {
-  return column != nullptr ? list.first + column[index_t{list.number} * grain_marks::grains]
+  return column != nullptr ? list.first + column[index_t{list.number} * target_grains]
                            : seek_target(problem, list.first, list.last, target);
 }
 

@@ -37,10 +37,10 @@ struct multiplier<gpu> {
     arena space{scratch};
     const layout parts{space, launcher, shape, bytes};
     const auto targets = static_cast<int>(shape.targets);
-    const grain_marks marks{parts.marks, (targets - 1) / grain_marks::grains + 1};
+    const grain_marks marks{parts.marks, (targets - 1) / target_grains + 1};
     launcher.zero(parts.counters, 2 * sizeof(counter));
     if (parts.marks != nullptr)
-      launcher.for_each(shape.lists * grain_marks::grains, mark_grain<Problem>{problem, marks});
+      launcher.for_each(shape.lists * target_grains, mark_grain<Problem>{problem, marks});
     if (parts.order != nullptr) {
       launcher.for_each_lane_group(
           shape.rows, Problem::counting_lanes,
@@ -87,7 +87,7 @@ struct multiplier<gpu> {
       const bool is_many = shape.rows > launcher.properties().multiprocessors;
       const index_t sort_bytes = is_many ? sort_scratch_bytes(launcher, shape.rows) : 0;
       room -= footprint<unsigned>(shape.rows) + footprint<scored_item>(shape.rows) + footprint(sort_bytes);
-      const index_t places = shape.lists * grain_marks::grains;
+      const index_t places = shape.lists * target_grains;
       const bool takes_windows = shape.prunes || shape.targets * shape.cell_bytes + key_bytes > block_bytes;
       if (takes_windows && places > 0 && room >= footprint<unsigned>(places))
         marks = space.take<unsigned>(places);

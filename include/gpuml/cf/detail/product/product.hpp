@@ -8,6 +8,7 @@
 // `work_of(lanes, i)` bounds row i's distinct targets, those of `finish` included, with `counting_lanes`
 // lanes. `open(block, i)` gives a `row` of plain data: its `work`, its number of `sources`, and room for
 // `keep` results at `out` and for their number at `length`. Given a row, the problem has:
+// - on a GPU, optionally the one `grain` of the targets that it is for;
 // - each `source`, a list, and optionally `dense` sums to start from, which only a GPU makes;
 // - `finish`, which may change the cells `at` the targets that a table `covers`, or read the `sum_for` any
 //   target, once the sums are complete;
@@ -23,6 +24,9 @@
 namespace gpuml::cf::detail {
 
 using sort_key = std::uint64_t;
+
+/// A GPU parts the targets into so many equal grains.
+inline constexpr int target_grains = 8;
 
 /// Ties go to the lowest number.
 GPUML_INLINE sort_key make_key(std::uint32_t score, int number) {

@@ -123,7 +123,14 @@ class row_runner {
                        : 0;
     // The first grain of a heavy row sets a floor that may spare it most of the others.
     const bool scouts = Problem::prunes && row.work >= tuning::least_pruned_work && state_.slots == 0;
-    open_window(problem_.first_target, scouts ? lesser(state_.width, job_.marks.grain) : state_.width);
+    int first = problem_.first_target;
+    if constexpr (requires { row.own.grain; }) {
+      if (row.own.grain >= 0) {
+        first += static_cast<int>(lesser<index_t>(index_t{row.own.grain} * job_.marks.grain, job_.targets));
+        state_.end = lesser(state_.end - first, job_.marks.grain) + first;
+      }
+    }
+    open_window(first, scouts ? lesser(state_.width, job_.marks.grain) : state_.width);
   }
 
   GPUML_DEVICE void open_window(int first, int width) const {

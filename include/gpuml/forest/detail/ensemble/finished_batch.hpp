@@ -50,7 +50,7 @@ struct place_paths {
   template <class Block>
   GPUML_INLINE void place(index_t tree, const Block& block, bool has_sets) const {
     const index_t first = tree * growing.capacity;
-    const counter both = scan_range(
+    const counter both = scan_range<16>(
         block, first, first + growing.sizes[tree], counter{0},
         [&] GPUML_INLINE_LAMBDA(index_t position) -> counter {
           const path_record path = growing.paths[position];

@@ -8,7 +8,6 @@
 
 #include <gpuml/forest/detail/tree/list_walk.hpp>
 #include <gpuml/forest/detail/tree/listed_node.hpp>
-#include <gpuml/forest/detail/tuning.hpp>
 
 namespace gpuml::forest::detail {
 
@@ -35,9 +34,8 @@ class sparse_node : public listed_node<Block, sparse_slots> {
         order_(0, 1) {}
 
   /// Chooses between columns and rows, before a search.
-  GPUML_INLINE void prepare(int depth) {
-    const bool large = this->page_column >= 0 ||
-                       this->size() > job.rules.row_limit * (depth < tuning::emptier_depth ? 1 : 2);
+  GPUML_INLINE void prepare() {
+    const bool large = this->page_column >= 0 || this->size() > job.rules.row_limit;
     if (large && !by_columns_) mark_members();
     if (!large) write_rows();
     span_ = 0;

@@ -70,6 +70,10 @@ class busy_shop {
   explicit busy_shop(const std::string& path) : server_("--device gpu " + testing::shell_word(path)) {}
 
   void run(benchmark::State& state) {
+    // The first update also loads its kernels and maps its memory.
+    testing::http_client first{server_};
+    state.counters["first_fresh_ms"] = delay_for(first, "999999");
+    start_ = clock::now();
     time_median(state, 1, [&] {
       detail::thread_pool{1 + writers + readers}.run(1 + writers + readers, [&](index_t i) {
         testing::http_client client{server_};
@@ -119,16 +123,18 @@ class busy_shop {
     }
   }
 
+  /// From buying the user's best item until it has left their list.
+  double delay_for(testing::http_client& client, const std::string& user) {
+    const std::string item = cli::json_output::parse(list_for(client, user))["items"][0]["item"];
+    const auto bought = clock::now();
+    post(client, user, item);
+    while (list_for(client, user).find(R"("item":")" + item + '"') != std::string::npos)
+      expect(milliseconds_since(bought) < 10'000, "a purchase never showed");
+    return milliseconds_since(bought);
+  }
+
   void probe(testing::http_client& client) {
-    for (int number = 0; is_open(); ++number) {
-      const std::string user = detail::concat(number);
-      const std::string item = cli::json_output::parse(list_for(client, user))["items"][0]["item"];
-      const auto bought = clock::now();
-      post(client, user, item);
-      while (list_for(client, user).find(R"("item":")" + item + '"') != std::string::npos)
-        expect(milliseconds_since(bought) < 10'000, "a purchase never showed");
-      delays_.push_back(milliseconds_since(bought));
-    }
+    for (int number = 0; is_open(); ++number) delays_.push_back(delay_for(client, detail::concat(number)));
   }
 
   testing::server_process server_;

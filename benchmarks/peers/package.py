@@ -56,7 +56,7 @@ def report(workload: str, call: Callable[..., object], *arrays: Array) -> None:
 def main() -> None:
     print("| Workload | C++, ms | Allowed | CuPy | PyTorch |\n|---|---|---|---|---|")
     x, y = load_svmlight_file(open_data("svm/a9a"), dtype=np.float32)
-    report("train/a9a", gpuml.svm.SVC(gamma="auto").fit, x.toarray(), y)
+    report("train/a9a-dense", gpuml.svm.SVC(gamma="auto").fit, x.toarray(), y)
     report("train/fashion", gpuml.svm.SVC(C=10, gamma=0.01).fit, *load("fashion")[:2])
     problem = Problem(WORKLOADS["score/mid"])
     report("score/mid", regressor_of(problem).predict, problem.rows)

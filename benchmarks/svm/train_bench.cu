@@ -52,6 +52,7 @@ void grid(benchmark::State& state) {
 }
 
 const job a9a{[] { return sparse_set("svm/a9a"); }, svm::rbf{}, svm::c_svc{}, -11596.354818};
+const job a9a_dense{[] { return dense_set("svm/a9a"); }, svm::rbf{}, svm::c_svc{}, -11596.354818};
 const job a9a_hard{a9a.data, svm::rbf{0.5}, svm::c_svc{100}, -294310.709195};
 const job cadata{[] { return dense_set("svm/cadata.scale.tr"); }, svm::rbf{1}, svm::epsilon_svr{1, 0.05},
                  -705.049937};
@@ -101,6 +102,7 @@ const workload workloads[] = {
     {"train/documents", [](State& state) { train(state, make_gpu(), documents, 3); }},
     {"train/documents-20", [](State& state) { train(state, make_gpu(), documents_20, 3); }},
     {"train/a9a", [](State& state) { train(state, make_gpu(), a9a, 9); }},
+    {"train/a9a-dense", [](State& state) { train(state, make_gpu(), a9a_dense, 9); }},
     {"train/a9a-hard", [](State& state) { train(state, make_gpu(), a9a_hard, 5); }},
     {"train/cadata", [](State& state) { train(state, make_gpu(), cadata, 9); }},
     {"train/letter", [](State& state) { train(state, make_gpu(), letter, 9); }},

@@ -35,16 +35,21 @@ struct list_slots {
       for (index_t i = 512 * task; i < 512 * (task + 1); ++i) lists.entries[first + i * page] = {};
     });
     index_t* offsets = &lists.offsets.back() - count;
-    bus.download(lengths, count, sizeof(int), [&](index_t list, index_t some, void* found) {
-      for (index_t i = 0; i < some; ++i)
-        offsets[list + i + 1] = offsets[list + i] + static_cast<int*>(found)[i];
-    });
     const auto take = [&](index_t list, index_t skipped, index_t length, const scored_item* from) {
       const index_t to = offsets[list] + skipped;
       if (const index_t used = lesser(length, offsets[list + 1] - to); used > 0)
         std::memcpy(lists.entries.data() + to, from, used * sizeof(scored_item));
     };
-    bus.download(entries, capacity, sizeof(scored_item), by_runs<scored_item>(threads, starts, take));
+    const item_visitor take_all = by_runs<scored_item>(threads, starts, take);
+    // The lengths lead the same download, since each one waits its turn behind other threads' work.
+    const index_t lead = footprint<int>(count) / index_t{sizeof(scored_item)};
+    bus.download(lengths, lead + capacity, sizeof(scored_item), [&](index_t done, index_t some, void* at) {
+      for (index_t i = 2 * done; i < lesser(count, 2 * (done + some)); ++i)
+        offsets[i + 1] = offsets[i] + static_cast<int*>(at)[i - 2 * done];
+      const index_t skipped = greater<index_t>(lead - done, 0);
+      if (some > skipped)
+        take_all(done + skipped - lead, some - skipped, static_cast<scored_item*>(at) + skipped);
+    });
     lists.entries.resize(lists.offsets.back());
   }
 

@@ -12,10 +12,11 @@ namespace gpuml::forest::detail::tuning {
 /// mostly empty dense rows are far quicker as sparse ones (forest/20ng-bagged, forest/fashion).
 inline constexpr index_t csr_cells_per_nonzero = 4;
 inline constexpr index_t dense_cells_per_nonzero = 24;
-/// A sparse node reads columns once its rows are this many times their work, and never below so many rows.
-/// Less suits forest/20ng-shallow, and more forest/20ng-boosted, but forest/reut90-boosted loses a tenth
-/// at 6.
+/// A sparse node reads columns once its rows are this many times their work, and never below so many rows
+/// (forest/20ng-boosted, forest/reut90-boosted). Near the root few columns are empty, and three quarters of
+/// that will do (forest/20ng-shallow).
 inline constexpr index_t column_work_factor = 4;
+inline constexpr int full_column_depth = 8;
 inline constexpr index_t least_column_rows = 32;
 /// A table is byte-coded from so many rows on, if that leaves at most so many quarters of it (forest/fashion,
 /// forest/cover-extra).

@@ -70,7 +70,7 @@ struct start_trees {
   GPUML_INLINE void operator()(index_t tree, const Block& block) const {
     const unsigned* weights = samples.weights + tree * samples.tree_stride;
     const int first = static_cast<int>(tree) * growing.capacity;
-    const int last = scan_range<24>(
+    const int last = scan_range(
         block, 0, *stopped != 0 ? 0 : rows, first,
         [&] GPUML_INLINE_LAMBDA(index_t row) { return weights[row] != 0 ? 1 : 0; },
         [&] GPUML_INLINE_LAMBDA(index_t row, int place) {

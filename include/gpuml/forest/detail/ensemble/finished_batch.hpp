@@ -41,23 +41,17 @@ struct finished_batch {
 struct place_paths {
   detail::growing_trees growing;
 
-  /// With no sets to branch on, a lane's loads are in flight together.
   template <class Block>
   GPUML_INLINE void operator()(index_t tree, const Block& block) const {
-    growing.set_capacity > 0 ? place(tree, block, true) : place(tree, block, false);
-  }
-
-  template <class Block>
-  GPUML_INLINE void place(index_t tree, const Block& block, bool has_sets) const {
     const index_t first = tree * growing.capacity;
-    const counter both = scan_range<16>(
+    const counter both = scan_range(
         block, first, first + growing.sizes[tree], counter{0},
         [&] GPUML_INLINE_LAMBDA(index_t position) -> counter {
           const path_record path = growing.paths[position];
-          const level_word* set =
-              has_sets && path.classes != 0 ? growing.stored_set(static_cast<int>(position)) : nullptr;
+          if (path.classes == 0) return 0;
+          const level_word* set = growing.stored_set(static_cast<int>(position));
           const int shares = (path.classes > 1 ? path.classes : 0) + (set != nullptr ? set->number + 1 : 0);
-          return path.classes == 0 ? 0 : static_cast<counter>(shares) << 32U | (path.splits + 1U);
+          return static_cast<counter>(shares) << 32U | (path.splits + 1U);
         },
         [&] GPUML_INLINE_LAMBDA(index_t position, counter before) {
           growing.rows[position] = static_cast<int>(before & 0xffff'ffffU);

@@ -51,7 +51,7 @@ class path_builder {
       const feature_order order{key, rules.rank_bits};
       search_state search = step_ != nullptr ? step_->search : search_state{};
       const bool was_finished = search.finished(rules);
-      node_.prepare();
+      node_.prepare(path_.depth);
       // A page's last step opens its one feature again, since the codes of its levels are gone.
       for (bool more = !was_finished ||
                        (node_.recodes() && rules.level_starts != nullptr && search.best.exists());

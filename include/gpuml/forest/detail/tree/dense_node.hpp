@@ -94,7 +94,7 @@ class dense_node : public listed_node<Block, Slots> {
                       [&] GPUML_INLINE_LAMBDA(int row) { table_.prefetch(row, column.word); });
   }
 
-  GPUML_INLINE void prepare() { has_summary_ = false; }
+  GPUML_INLINE void prepare(int /*depth*/) { has_summary_ = false; }
   GPUML_INLINE void write_rows() {}
 
  private:

@@ -8,6 +8,7 @@
 
 #include <gpuml/forest/detail/tree/list_walk.hpp>
 #include <gpuml/forest/detail/tree/listed_node.hpp>
+#include <gpuml/forest/detail/tuning.hpp>
 
 namespace gpuml::forest::detail {
 
@@ -34,8 +35,9 @@ class sparse_node : public listed_node<Block, sparse_slots> {
         order_(0, 1) {}
 
   /// Chooses between columns and rows, before a search.
-  GPUML_INLINE void prepare() {
-    const bool large = this->page_column >= 0 || this->size() > job.rules.row_limit;
+  GPUML_INLINE void prepare(int depth) {
+    const int limit = depth < tuning::full_column_depth ? job.rules.row_limit / 4 * 3 : job.rules.row_limit;
+    const bool large = this->page_column >= 0 || this->size() > limit;
     if (large && !by_columns_) mark_members();
     if (!large) write_rows();
     span_ = 0;

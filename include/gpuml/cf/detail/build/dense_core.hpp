@@ -65,7 +65,8 @@ struct core_census {
     core_plan best;
     core_plan plan;
     double popular_work = 0;
-    for (int place = grade::count; place-- > 0 && plan.items + items[place] <= tuning::most_core_items;) {
+    for (int place = grade::count - 1; place >= 0 && plan.items + items[place] <= tuning::most_core_items;
+         --place) {
       plan = {place, grade::count, plan.items + static_cast<int>(items[place])};
       popular_work += static_cast<double>(work[place]);
       const double cells = static_cast<double>(plan.stride()) * plan.stride();

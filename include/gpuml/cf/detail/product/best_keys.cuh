@@ -25,6 +25,25 @@ struct key_search {
 struct waiting_places {
   static constexpr int scanned = 4;  ///< By each lane at once.
   std::uint16_t places[(scanned + 1) * warp_size];
+
+  /// Adds those of the places from `first` on, and below `count`, that `is_wanted`.
+  template <class IsWanted>
+  GPUML_DEVICE void scan(int first, int count, int& queued, const IsWanted& is_wanted) {
+    const lane_group warp{warp_size};
+    bool wanted[scanned];
+    bool any = false;
+    GPUML_UNROLL
+    for (int i = 0, place = first + warp.lane; i < scanned; ++i, place += warp_size) {
+      wanted[i] = (place < count) & is_wanted(lesser(place, count - 1));
+      any |= wanted[i];
+    }
+    if (!__any_sync(whole_warp, any)) return;
+    GPUML_UNROLL
+    for (int i = 0; i < scanned; ++i) {
+      const int slot = warp.number(wanted[i], queued);
+      if (wanted[i]) places[slot] = static_cast<std::uint16_t>(first + i * warp_size + warp.lane);
+    }
+  }
 };
 
 class best_keys {
@@ -42,19 +61,8 @@ class best_keys {
     for (sort_key held = 0;; cut()) {
       const sort_key floor = search_.floor;
       while (!__any_sync(whole_warp, (held = held >= floor ? stored(held) : 0) != 0)) {
-        for (; queued < warp_size && next < count; next += team_.size * scanned) {
-          bool is_wanted[scanned];
-          GPUML_UNROLL
-          for (int i = 0, place = next + warp.lane; i < scanned; ++i, place += warp_size)
-            is_wanted[i] = (place < count) & may_have_key(lesser(place, count - 1), floor);
-          if (!__any_sync(whole_warp, is_wanted[0] | is_wanted[1] | is_wanted[2] | is_wanted[3])) continue;
-          GPUML_UNROLL
-          for (int i = 0; i < scanned; ++i) {
-            const int slot = warp.number(is_wanted[i], queued);
-            if (is_wanted[i])
-              waiting.places[slot] = static_cast<std::uint16_t>(next + i * warp_size + warp.lane);
-          }
-        }
+        for (; queued < warp_size && next < count; next += team_.size * scanned)
+          waiting.scan(next, count, queued, [&](int place) { return may_have_key(place, floor); });
         if (queued == 0) break;
         warp.sync();
         if (warp.lane < queued) held = key_of(waiting.places[queued - 1 - warp.lane]);

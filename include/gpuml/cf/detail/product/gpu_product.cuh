@@ -86,7 +86,8 @@ struct multiplier<gpu> {
       room -= is_far ? blocks * key_bytes : 0;
       const bool is_many = shape.rows > launcher.properties().multiprocessors;
       const index_t sort_bytes = is_many ? sort_scratch_bytes(launcher, shape.rows) : 0;
-      room -= footprint<unsigned>(shape.rows) + footprint<scored_item>(shape.rows) + footprint(sort_bytes);
+      if (is_many)
+        room -= footprint<unsigned>(shape.rows) + footprint<scored_item>(shape.rows) + footprint(sort_bytes);
       const index_t places = shape.lists * target_grains;
       const bool takes_windows = shape.prunes || shape.targets * shape.cell_bytes + key_bytes > block_bytes;
       if (takes_windows && places > 0 && room >= footprint<unsigned>(places))

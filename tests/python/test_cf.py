@@ -43,6 +43,19 @@ def test_a_frame_keeps_its_ids():
     assert by_frame.predict(["nobody"], [-5]) == pytest.approx(EVENTS.rating.mean())
 
 
+def test_ids_may_be_64_bit_hashes():
+    hashed = EVENTS.assign(item=EVENTS["item"].astype(np.uint64) + np.uint64(2**63 + 1))
+    plain = ItemKNN().fit(EVENTS).recommend("é7")[0].tolist()
+    assert ItemKNN().fit(hashed).recommend("é7")[0].tolist() == [item + 2**63 + 1 for item in plain]
+
+
+def test_masks_for_ids_and_texts_for_times_are_refused():
+    with pytest.raises(TypeError, match="whole numbers, not bool"):
+        ItemKNN().fit(EVENTS).similar_items(EVENTS.rating > 3)
+    with pytest.raises(TypeError, match="column 'time'"):
+        ItemKNN(half_life=30).fit(EVENTS.astype({"time": str}))
+
+
 def test_filters_leave_short_lists():
     model = ItemKNN(user="item", item="user").fit(EVENTS)
     items, scores = model.recommend([-1], 3, allow=["é1", "é2", "unknown"], deny="é2")

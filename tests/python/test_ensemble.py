@@ -33,6 +33,14 @@ def test_scores_and_importances_are_scikit_learns_but_for_chance(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+def test_a_second_fit_forgets_the_first_ones_out_of_bag_results(name):
+    x, y, _, _ = problem(name)
+    model = getattr(ensemble, name)(40, bootstrap=True, oob_score=True, random_state=0).fit(x, y)
+    model.set_params(oob_score=False).fit(x, y)
+    assert [key for key in vars(model) if key.startswith("oob_")] == ["oob_score"]
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_a_fitted_forest_is_taken_over(name):
     x, y, unseen, _ = problem(name)
     theirs = getattr(sklearn.ensemble, name)(16, max_depth=9, random_state=0).fit(x, y)

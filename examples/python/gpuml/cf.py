@@ -35,13 +35,17 @@ class _Ids:
     def texts(self, ids: Iterable[Any]) -> list[str]:
         listed = ids.tolist() if hasattr(ids, "tolist") else list(ids)
         for kind in set(map(type, listed)):
-            if not issubclass(kind, str if self.are_texts else Integral):
+            if kind is bool or not issubclass(kind, str if self.are_texts else Integral):
                 wanted = "texts" if self.are_texts else "whole numbers"
                 raise TypeError(f"{self.name} ids must all be {wanted}, not {kind.__name__}")
         return list(map(str, listed))
 
     def values(self, texts: list[str]) -> NDArray[Any]:
-        return np.array(texts, dtype=object) if self.are_texts else np.array(list(map(int, texts)))
+        if self.are_texts:
+            return np.array(texts, dtype=object)
+        numbers = list(map(int, texts))
+        # Beside a negative number, NumPy would round a 64-bit hash to a float.
+        return np.array(numbers, dtype=np.int64 if all(abs(n) < 2**63 for n in numbers) else object)
 
 
 class _Model:
@@ -259,6 +263,8 @@ class ItemKNN(BaseEstimator):
         times: Array = self._column(X, "time") if self.half_life else np.empty(0)
         if times.dtype.kind == "M":
             times = (times.to_numpy(dtype="datetime64[us]") - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+        elif times.dtype.kind not in "iuf":
+            raise TypeError(f"column {self.time!r} must hold dates or seconds; see pandas.to_datetime")
         return self._pairs(X), ratings, times
 
 

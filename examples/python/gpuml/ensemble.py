@@ -117,6 +117,8 @@ class _Trees(BaseEstimator):
         return found
 
     def _adopt(self, found: dict[str, Any]) -> None:
+        for earlier_fit in ("oob_score_", "oob_decision_function_", "oob_prediction_"):
+            self.__dict__.pop(earlier_fit, None)
         self._forest = Forest(found["model"])
         self.feature_importances_ = self._forest.model.importances()
         self.n_outputs_ = 1

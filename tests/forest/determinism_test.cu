@@ -167,6 +167,15 @@ TEST_CASE("the executors agree on nodes and class counts too large for shared me
   }
 }
 
+TEST_CASE("the executors agree on the best thresholds for hundreds of classes", "[forest][sanitize]") {
+  const auto exec = make_executor<gpu>();
+  const table data = random_table(GENERATE(table_shape{3'001, 9, 1, 150}, table_shape{2'500, 16, 0.1, 700}));
+  const int trees = GENERATE(2, 40);
+  const forest::tree<forest::best_threshold> best{.max_depth = 6, .min_leaf = 3};
+  const training_call train = call_for(data, best, forest::bagged{trees});
+  CHECK(same_bytes(train(exec, data.x).model, train(cpu{}, data.x).model));
+}
+
 TEMPLATE_TEST_CASE("bit-packed rows give the model of their values", "[forest]", cpu, gpu) {
   table data = random_table({300, 70, 0.3, 3});
   for (double& value : data.x.values) value = value > 0 ? 1 : 0;

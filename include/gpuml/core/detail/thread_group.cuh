@@ -110,6 +110,17 @@ struct lane_group : atomic_updates {
     next += __shfl_sync(mask, through, size - 1, size);
     return mine;
   }
+
+  GPUML_DEVICE unsigned sum_before(unsigned key, unsigned value) const {
+    const unsigned own = 1U << threadIdx.x % warp_size;
+    unsigned sum = 0;
+    for (unsigned peers = __match_any_sync(mask, key) & (own - 1); __any_sync(mask, peers != 0) != 0;
+         peers &= peers - 1) {
+      const unsigned theirs = __shfl_sync(mask, value, __ffs(static_cast<int>(peers | own)) - 1);
+      if (peers != 0) sum += theirs;
+    }
+    return sum;
+  }
 };
 
 /// A whole warp in the place of a block. Its reductions and scans also `sync`.

@@ -51,6 +51,9 @@ struct single_thread {
     return mine;
   }
 
+  /// The sum of the values of the earlier members that have the same key.
+  GPUML_INLINE static unsigned sum_before(unsigned /*key*/, unsigned /*value*/) { return 0; }
+
   /// Returns the earlier value, except for a 64-bit target.
   template <class T>
   GPUML_INLINE static T add(T* target, T value) {

@@ -44,6 +44,8 @@ inline constexpr int block_sort_items = 8192;
 /// A candidate is counted, not sorted, while its bins have at most so many cells for each of its non-zeros
 /// (forest/clusters-1m).
 inline constexpr index_t cells_per_sorted_item = 16;
+/// Warps sweep sorted values once there is only one histogram for so many threads (sweep/forest).
+inline constexpr int threads_per_swept_histogram = 2;
 /// The largest dense nodes get teams of up to so many large blocks, while each has so many rows, and until
 /// there are so many nodes for each of the usual blocks (forest/clusters-1m, forest/few-trees).
 inline constexpr int most_team_blocks = 8;

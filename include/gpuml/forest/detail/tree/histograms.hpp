@@ -17,6 +17,16 @@ struct split_sides {
   index_t remaining = 0;
   unsigned other_weight = 0;
   unsigned default_weight = 0;
+
+  /// Takes in each lane's change in turn. Returns the sides just after this lane's.
+  template <class Lanes>
+  GPUML_INLINE split_sides advance(const Lanes& lanes, const split_sides& change) {
+    const unsigned whole = other_weight + default_weight;
+    const unsigned weight = lanes.scan(change.other_weight, other_weight) + change.other_weight;
+    default_weight = whole - other_weight;
+    return {lanes.scan(change.other, other) + change.other,
+            lanes.scan(change.remaining, remaining) + change.remaining, weight, whole - weight};
+  }
 };
 
 /// Histograms have a cell only for the classes that are in the node.
@@ -117,16 +127,19 @@ class class_histograms {
             lanes.sum(sides.default_weight)};
   }
 
-  /// Moves a row to the other child of a histogram that no one else uses.
-  GPUML_INLINE void move(cell* cells, split_sides& sides, const sample& one) const {
+  /// Moves each lane's row in turn to the other child of a histogram that only these lanes use. Returns the
+  /// change that this lane's row makes to the sides.
+  template <class Lanes>
+  GPUML_INLINE split_sides move(const Lanes& lanes, cell* cells, const sample& one) const {
     const unsigned place = cell_of_label()[one.label];
-    const unsigned other = cells[place];
+    const unsigned other = cells[place] + lanes.sum_before(place, one.weight);
     const unsigned remaining = total_of_cell()[place] - other;
-    cells[place] = other + one.weight;
-    sides.other += Criterion::term(other + one.weight) - Criterion::term(other);
-    sides.remaining += Criterion::term(remaining - one.weight) - Criterion::term(remaining);
-    sides.other_weight += one.weight;
-    sides.default_weight -= one.weight;
+    lanes.sync();
+    lanes.add(cells + place, one.weight);
+    lanes.sync();
+    return {Criterion::term(other + one.weight) - Criterion::term(other),
+            Criterion::term(remaining - one.weight) - Criterion::term(remaining), one.weight,
+            0U - one.weight};
   }
 
   [[nodiscard]] GPUML_INLINE static double merit(const split_sides& sides) {
@@ -282,10 +295,10 @@ class value_histograms {
     return {other, excess_ - other, weight, weight_ - weight};
   }
 
-  GPUML_INLINE void move(cell* /*cells*/, split_sides& sides, const sample& one) const {
+  template <class Lanes>
+  GPUML_INLINE split_sides move(const Lanes& /*lanes*/, cell* /*cells*/, const sample& one) const {
     const auto part = static_cast<index_t>(one.weight * (one.value - mean_));
-    sides = {sides.other + part, sides.remaining - part, sides.other_weight + one.weight,
-             sides.default_weight - one.weight};
+    return {part, -part, one.weight, 0U - one.weight};
   }
 
   [[nodiscard]] GPUML_INLINE static double merit(const split_sides& sides) {

@@ -2,11 +2,12 @@
 //
 // A candidate's non-zeros are sorted into two runs, one of each sign, from the extreme in towards zero. Along
 // a run the other child only grows, so zeros are never listed. Runs are cut into pieces, and a lane sweeps
-// each piece from the histogram of those before it.
+// each piece from the histogram of those before it. With many classes few histograms fit, and a warp does.
 #pragma once
 
 #include <gpuml/forest/detail/tree/random_search.hpp>
 #include <gpuml/forest/detail/tree/segment_sort.hpp>
+#include <gpuml/forest/detail/tuning.hpp>
 
 namespace gpuml::forest::detail {
 
@@ -20,7 +21,7 @@ GPUML_INLINE float value_of(std::uint64_t item) {
 }
 GPUML_INLINE int row_of(std::uint64_t item) { return static_cast<int>(item & 0xffff'ffffU); }
 
-/// One lane's part of one run.
+/// A part of one run.
 struct sweep_piece {
   const std::uint64_t* run;
   int length;
@@ -69,17 +70,25 @@ class sorted_search {
       const segments parts{starts + first, last - first, longest};
       gather(node, parts, first, items);
       const std::uint64_t* sorted = sort_segments(node.block, parts, items, items + capacity);
-      const int pieces =
-          greater(1, lesser(lesser(2 * node.block.size, histograms) / (2 * parts.count), longest / 4));
-      if (pieces > 1) sum_earlier_pieces(node, stats, parts, sorted, pieces, cells);
-      for (int number = node.block.lane; number < 2 * parts.count * pieces; number += node.block.size) {
-        const sweep_piece piece{parts, sorted, pieces, number, node.size()};
-        auto* histogram = cells + number * stats.stride();
-        if (piece.length == 0) continue;
-        if (piece.first < piece.last)
-          sweep(node, stats, piece, node.contender_in(node.slots.chosen[first + piece.candidate], stats),
-                histogram, best);
-        for (int i = 0; i < stats.stride(); ++i) histogram[i] = 0;
+      const auto sweep_by = [&] GPUML_INLINE_LAMBDA(const auto& lanes) {
+        const int groups = node.block.size / lanes.size;
+        const int pieces = greater(
+            1, lesser(lesser(2 * groups, histograms) / (2 * parts.count), longest / (4 * lanes.size)));
+        if (pieces > 1) sum_earlier_pieces(node, lanes, stats, parts, sorted, pieces, cells);
+        for (int number = node.block.lane / lanes.size; number < 2 * parts.count * pieces; number += groups) {
+          const sweep_piece piece{parts, sorted, pieces, number, node.size()};
+          auto* histogram = cells + number * stats.stride();
+          if (piece.length == 0) continue;
+          if (piece.first < piece.last)
+            sweep(node, lanes, stats, piece,
+                  node.contender_in(node.slots.chosen[first + piece.candidate], stats), histogram, best);
+          for (int i = lanes.lane; i < stats.stride(); i += lanes.size) histogram[i] = 0;
+        }
+      };
+      if (histograms * tuning::threads_per_swept_histogram <= node.block.size && longest > warp_size) {
+        sweep_by(node.block.part(warp_size));
+      } else {
+        sweep_by(single_thread{});
       }
       node.block.sync();
     }
@@ -123,16 +132,17 @@ class sorted_search {
     node.block.sync();
   }
 
-  template <class Node, class Histograms>
-  GPUML_INLINE static void sum_earlier_pieces(const Node& node, const Histograms& stats,
+  template <class Node, class Lanes, class Histograms>
+  GPUML_INLINE static void sum_earlier_pieces(const Node& node, const Lanes& lanes, const Histograms& stats,
                                               const segments& parts, const std::uint64_t* sorted, int pieces,
                                               typename Histograms::cell* cells) {
     const int stride = stats.stride();
-    for (int number = node.block.lane; number < 2 * parts.count * pieces; number += node.block.size) {
+    for (int number = node.block.lane / lanes.size; number < 2 * parts.count * pieces;
+         number += node.block.size / lanes.size) {
       const sweep_piece piece{parts, sorted, pieces, number, node.size()};
-      for (int i = piece.first; i < piece.last; ++i) {
+      for (int i = piece.first + lanes.lane; i < piece.last; i += lanes.size) {
         const typename Histograms::sample one[] = {stats.sample_of(row_of(piece.run[i]))};
-        stats.add(single_thread{}, cells + number * stride, one);
+        stats.add(lanes, cells + number * stride, one);
       }
     }
     node.block.sync();
@@ -144,17 +154,21 @@ class sorted_search {
     node.block.sync();
   }
 
-  template <class Node, class Histograms>
-  GPUML_INLINE static void sweep(const Node& node, const Histograms& stats, const sweep_piece& piece,
-                                 const contender& offering, typename Histograms::cell* histogram,
-                                 split_choice& best) {
+  template <class Node, class Lanes, class Histograms>
+  GPUML_INLINE static void sweep(const Node& node, const Lanes& lanes, const Histograms& stats,
+                                 const sweep_piece& piece, const contender& offering,
+                                 typename Histograms::cell* histogram, split_choice& best) {
     const int min_leaf = node.job.rules.min_leaf;
-    split_sides sides = stats.template measure<false>(single_thread{}, histogram);
-    for (int i = piece.first; i < piece.last; ++i) {
+    split_sides swept = stats.template measure<false>(lanes, histogram);
+    for (int tile = piece.first; tile < piece.last; tile += lanes.size) {
+      const bool is_idle = tile + lanes.lane >= piece.last;
+      const int i = is_idle ? tile : tile + lanes.lane;
       const float value = value_of(piece.run[i]);
       const float next = i + 1 < piece.length ? value_of(piece.run[i + 1]) : piece.beyond;
-      stats.move(histogram, sides, stats.sample_of(row_of(piece.run[i])));
-      if (next == value || i + 1 < min_leaf || node.size() - i - 1 < min_leaf) continue;
+      typename Histograms::sample one = stats.sample_of(row_of(piece.run[i]));
+      if (is_idle) one.weight = 0;
+      const split_sides sides = swept.advance(lanes, stats.move(lanes, histogram, one));
+      if (is_idle || next == value || i + 1 < min_leaf || node.size() - i - 1 < min_leaf) continue;
       best.consider(offering.counted(stats.merit(sides)), offering.name, midway(value, next));
     }
   }

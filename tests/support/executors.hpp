@@ -12,13 +12,17 @@ inline void need_gpu() {
   if (gpu::count() == 0) missing("GPUML_REQUIRE_GPU", "a GPU");
 }
 
-/// GPUML_GENERAL_PATHS=1 runs the suite as a card without usable tensor cores would.
+/// GPUML_GENERAL_PATHS=1 runs the suite as a card without usable tensor cores, and with sm_75's shared
+/// memory, would.
 inline bool uses_tensor_cores() { return environment("GPUML_GENERAL_PATHS") != "1"; }
 
 inline gpu make_gpu(gpu_options options = {}) {
   need_gpu();
   options.tensor_cores = uses_tensor_cores();
-  return gpu{options};
+  const gpu made{options};
+  if (!uses_tensor_cores())
+    const_cast<detail::device_properties&>(detail::state_of(made).properties()).shared_bytes = 64_KiB;
+  return made;
 }
 
 template <class Executor>

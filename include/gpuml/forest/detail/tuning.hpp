@@ -44,6 +44,12 @@ inline constexpr int block_sort_items = 8192;
 /// A candidate is counted, not sorted, while its bins have at most so many cells for each of its non-zeros
 /// (forest/clusters-1m).
 inline constexpr index_t cells_per_sorted_item = 16;
+/// Before a sort, values are counted in bins of about so many rows, if that makes enough for the size of a
+/// histogram. Candidates share the cells, unless that leaves fewer bins than usual (forest/cover-exact).
+inline constexpr int coarse_bin_rows = 8;
+inline constexpr int coarse_bins_per_squared_cell = 4;
+inline constexpr int usual_coarse_bins = 256;
+inline constexpr int most_coarse_bins = 1024;
 /// Warps sweep sorted values once there is only one histogram for so many threads (sweep/forest).
 inline constexpr int threads_per_swept_histogram = 2;
 /// The largest dense nodes get teams of up to so many large blocks, while each has so many rows, and until

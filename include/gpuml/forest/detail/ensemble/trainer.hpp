@@ -152,20 +152,19 @@ memory_plan trainer<Executor, Layout>::shape_blocks(bool sparse, bool paged) {
   const int slots = sparse ? sparse_slots : dense_slots;
   const index_t candidates = lesser(job_.rules.candidates, slots);
   const index_t sweeps = 2 * (candidates + job_.block_size);
-  const scratch_needs needs{.sparse = sparse,
-                            .recodes = job_.rules.has_missing || shape_.level_cells > 0,
-                            .slots = slots,
-                            .block_size = job_.block_size,
-                            .items = shape_.sorts ? tuning::block_sort_items : 0,
-                            .rows = shape_.rows,
-                            .rank_bits = job_.rules.rank_bits,
-                            .classes = shape_.classes,
-                            .level_cells = shape_.level_cells,
-                            .histogram_bytes = shape_.classes > 0 ? 4 * (shape_.classes + 2) : 24,
-                            .histograms = !shape_.sorts ? candidates
-                                                        : greater(sweeps, job_.rules.has_codes && !sparse
-                                                                              ? candidates * (most_bins + 2)
-                                                                              : 0)};
+  const index_t bins = job_.rules.binned ? most_bins + 2 : greater(most_bins + 2, tuning::most_coarse_bins);
+  const scratch_needs needs{
+      .sparse = sparse,
+      .recodes = job_.rules.has_missing || shape_.level_cells > 0,
+      .slots = slots,
+      .block_size = job_.block_size,
+      .items = shape_.sorts ? tuning::block_sort_items : 0,
+      .rows = shape_.rows,
+      .rank_bits = job_.rules.rank_bits,
+      .classes = shape_.classes,
+      .level_cells = shape_.level_cells,
+      .histogram_bytes = shape_.classes > 0 ? 4 * (shape_.classes + 2) : 24,
+      .histograms = shape_.sorts ? greater(sweeps, sparse ? 0 : candidates * bins) : candidates};
   job_.layout = {needs, grower<Executor>::near_limit(launcher_, needs)};
   job_.stages = grower<Executor>::stages(launcher_, needs, builder_.bins ? most_bins + 2 : 0);
   shape_.has_stages = job_.stages.team_blocks > 0 || job_.stages.warp_rows > 0;

@@ -1,11 +1,8 @@
-// Scores every threshold of candidates that have few values, from a histogram for each value.
-//
-// Bins are added up from each extreme in towards zero. That gives the other child at every threshold, and the
-// default child by subtraction, so zeros are never counted.
+// Scores every threshold of candidates that have few values, from a histogram for each value. Candidates with
+// windows are counted in the same pass.
 #pragma once
 
-#include <gpuml/forest/detail/tree/random_search.hpp>
-#include <gpuml/forest/detail/tuning.hpp>
+#include <gpuml/forest/detail/tree/narrowing.hpp>
 
 namespace gpuml::forest::detail {
 
@@ -15,7 +12,7 @@ class counted_search {
   template <class Node, class Histograms>
   GPUML_INLINE static bool pays(const Node& node, const Histograms& stats, int slot) {
     if (!node.is_whole(slot) && node.dictionary(slot) == nullptr) return false;
-    const index_t cells = index_t{range_of(node, slot).bins} * stats.stride();
+    const index_t cells = index_t{range_of(node, {}, slot).bins} * stats.stride();
     return cells * index_t{sizeof(typename Histograms::cell)} <= node.job.layout.cell_bytes() &&
            (cells <= tuning::cells_per_sorted_item * node.slots.holders[slot] ||
             team_of(node.block).size > 1);
@@ -23,20 +20,23 @@ class counted_search {
 
   template <class Node, class Histograms>
   GPUML_INLINE static void run(Node& node, const Histograms& stats, const node_scratch& scratch,
-                               int candidates, split_choice& best) {
+                               slot_windows windows, int candidates, split_choice& best) {
     index_t* starts = scratch.item_starts;
-    place_bins(node, starts, candidates);
+    place_bins(node, windows, starts, candidates);
     auto* cells = reinterpret_cast<typename Histograms::cell*>(scratch.cells);
     const int room = static_cast<unsigned>(node.job.layout.cell_bytes() / sizeof(*cells)) / stats.stride();
+    std::uint64_t floor = order_key(-infinity());
     for (int first = 0, last = 0; first < candidates; first = last) {
       last =
           static_cast<int>(first_not_below(starts, first + 1, candidates + 1, starts[first] + room + 1)) - 1;
-      const group<Node, Histograms> some{node, stats, cells, starts, first, last};
-      some.fill();
-      some.mark_occupied();
-      some.accumulate();
-      some.score(best);
-      some.clear();
+      const bin_group<Node, Histograms> group{node, stats, windows, cells, starts, first, last};
+      group.count();
+      score(group, best, floor);
+      if constexpr (Histograms::has_ceiling) {
+        if (windows.all != nullptr)
+          narrow(group, from_order_key(node.block.max(greater(floor, best.key.major))));
+      }
+      group.clear();
     }
   }
 
@@ -48,10 +48,13 @@ class counted_search {
 
   /// Missing values have a bin beyond one end.
   template <class Node>
-  GPUML_INLINE static bin_range range_of(const Node& node, int slot) {
+  GPUML_INLINE static bin_range range_of(const Node& node, slot_windows windows, int slot) {
     float low = from_order_key(~node.slots.bottom[slot]);
     float high = from_order_key(node.slots.top[slot]);
-    if (!node.is_whole(slot)) {
+    if (windows.has(slot)) {
+      low = windows[slot].rank_of(low);
+      high = windows[slot].rank_of(high);
+    } else if (!node.is_whole(slot)) {
       const byte_dictionary* dictionary = node.dictionary(slot);
       low = dictionary->ranks[dictionary->code_of(low)];
       high = dictionary->ranks[dictionary->code_of(high)];
@@ -62,11 +65,12 @@ class counted_search {
   }
 
   template <class Node>
-  GPUML_INLINE static void place_bins(const Node& node, index_t* starts, int candidates) {
+  GPUML_INLINE static void place_bins(const Node& node, slot_windows windows, index_t* starts,
+                                      int candidates) {
     int total = 0;
     for (int tile = 0; tile < candidates; tile += node.block.size) {
       const int i = tile + node.block.lane;
-      const bin_range range = i < candidates ? range_of(node, node.slots.chosen[i]) : bin_range{};
+      const bin_range range = i < candidates ? range_of(node, windows, node.slots.chosen[i]) : bin_range{};
       const int start = node.block.scan(range.bins, total);
       if (i >= candidates) continue;
       starts[i] = start;
@@ -76,193 +80,34 @@ class counted_search {
     node.block.sync();
   }
 
-  /// The candidates whose bins are in the cells. Once bins are marked, a histogram's last cell is twice its
-  /// rows, plus one if its own bin has any. Each step ends with a sync.
+  /// An edge between coarse bins is no threshold, and only raises `floor`, the order key of a merit.
   template <class Node, class Histograms>
-  struct group {
-    using cell = typename Histograms::cell;
-
-    Node& node;
-    const Histograms& stats;
-    cell* cells;
-    const index_t* starts;
-    int first;
-    int last;
-
-    [[nodiscard]] GPUML_INLINE int start(int candidate) const {
-      return static_cast<int>(starts[candidate] - starts[first]);
-    }
-    [[nodiscard]] GPUML_INLINE int bins(int candidate) const {
-      return start(candidate + 1) - start(candidate);
-    }
-    [[nodiscard]] GPUML_INLINE cell& count_of(int bin) const { return cells[(bin + 1) * stats.stride() - 1]; }
-
-    /// -1 where the node has no zeros, so that every bin is above it.
-    [[nodiscard]] GPUML_INLINE int zero_bin(int candidate) const {
+  GPUML_INLINE static void score(const bin_group<Node, Histograms>& group, split_choice& best,
+                                 std::uint64_t& floor) {
+    const Node& node = group.node;
+    const Histograms& stats = group.stats;
+    const int min_leaf = node.job.rules.min_leaf;
+    group.for_each_bin([&] GPUML_INLINE_LAMBDA(int candidate, int bin, int place) {
+      const auto rows = static_cast<int>(group.count_of(place) / 2);
+      if (min_leaf > 1 && lesser(rows, node.size() - rows) < min_leaf) return;
+      const split_sides sides =
+          stats.template measure<false>(single_thread{}, group.cells + place * stats.stride());
+      if (sides.default_weight == 0) return;
       const int slot = node.slots.chosen[candidate];
-      return node.slots.holders[slot] < static_cast<unsigned>(node.size()) ? -node.slots.first_bin[slot] : -1;
-    }
-
-    /// A lone thread's way, which decodes nothing. It counts zeros too, since a branch would cost more.
-    [[nodiscard]] GPUML_INLINE bool fill_from_bytes() const {
-      struct {
-        index_t byte;
-        index_t first_cell;
-      } columns[Node::max_slots];
-      const int stride = stats.stride();
-      const int count = last - first;
-      for (int i = 0; i < count; ++i) {
-        const int slot = node.slots.chosen[first + i];
-        const byte_dictionary* words = node.dictionary(slot);
-        if (words == nullptr || node.is_category(slot) || node.gaps(slot) > 0) return false;
-        const int bin_of_code_0 =
-            start(first + i) + static_cast<int>(words->ranks[0]) - node.slots.first_bin[slot];
-        columns[i] = {node.byte_of(slot), index_t{bin_of_code_0} * stride};
+      const contender offering = node.contender_in(slot, stats);
+      const double merit = offering.counted(stats.merit(sides));
+      const auto value_of = [&] GPUML_INLINE_LAMBDA(int its_bin) {
+        const float rank = group.rank_of(candidate, its_bin);
+        if (node.is_whole(slot) || math::abs(rank) > largest_float) return rank;
+        return node.dictionary(slot)->value_of_rank(static_cast<int>(rank));
+      };
+      if (group.windows.has(slot)) {
+        floor = greater(floor, order_key(merit));
+      } else if (best.may_lose_to(merit)) {
+        best.consider(merit, offering.name, midway(value_of(bin), value_of(group.bin_after(candidate, bin))));
       }
-      constexpr int tile = 64;
-      const bool counts_rows = node.job.rules.min_leaf > 1;
-      for (int done = 0; done < node.size(); done += tile) {
-        const int* rows = node.rows() + done;
-        const int size = lesser(int{tile}, node.size() - done);
-        typename Histograms::sample each[tile];
-        for (int k = 0; k < size; ++k) each[k] = stats.sample_of(rows[k]);
-        for (int k = 0; k < size; ++k) {
-          const std::uint8_t* bytes = node.bytes_of(rows[k]);
-          node.prefetch(done + k);
-          const auto adder = stats.adder_of(each[k]);
-          for (int i = 0; i < count; ++i) {
-            cell* histogram = cells + (columns[i].first_cell + bytes[columns[i].byte] * stride);
-            adder(histogram);
-            if (counts_rows) histogram[stride - 1] += 2;
-          }
-        }
-      }
-      for (int candidate = first; candidate < last; ++candidate) {
-        const int zero = zero_bin(candidate);
-        for (int i = 0; zero >= 0 && i < stride; ++i) cells[(start(candidate) + zero) * stride + i] = 0;
-      }
-      return true;
-    }
-
-    GPUML_INLINE void fill() const {
-      if constexpr (Node::summarises) {
-        if (fill_from_bytes()) return;
-      }
-      const auto& slots = node.slots;
-      const bool counts_rows = node.job.rules.min_leaf > 1;
-      node.read_ranks(true);
-      node.template for_each_run<slot_range::chosen>(
-          first, last, [&] GPUML_INLINE_LAMBDA(int slot, const auto& run) {
-            const int candidate = slots.candidate[slot];
-            constexpr int size = std::remove_reference_t<decltype(run)>::size;
-            typename Histograms::sample each[size][1];
-            GPUML_UNROLL
-            for (int i = 0; i < size; ++i) {
-              if (run.value[i] != 0) each[i][0] = stats.sample_of(run.index[i]);
-            }
-            const auto origin = static_cast<float>(slots.first_bin[slot]);
-            const auto top = static_cast<float>(bins(candidate) - 1);
-            const int base = start(candidate);
-            GPUML_UNROLL
-            for (int i = 0; i < size; ++i) {
-              if (run.value[i] == 0) continue;
-              const int bin = base + static_cast<int>(lesser(greater(run.value[i] - origin, 0.F), top));
-              stats.add(node.block, cells + bin * stats.stride(), each[i]);
-              if (counts_rows) node.block.add(&count_of(bin), cell{2});
-            }
-          });
-      node.read_ranks(false);
-      node.block.sync();
-      team_of(node.block).add_up(start(last) * stats.stride(), [&] GPUML_INLINE_LAMBDA(int i) {
-        return cells + i;
-      });
-    }
-
-    GPUML_INLINE void mark_occupied() const {
-      for (int bin = node.block.lane; bin < start(last); bin += node.block.size) {
-        cell any = 0;
-        for (int i = 0; i < stats.stride(); ++i) any |= cells[bin * stats.stride() + i];
-        count_of(bin) |= any != 0 ? 1 : 0;
-      }
-      node.block.sync();
-    }
-
-    /// Some lanes share each cell's run of bins.
-    GPUML_INLINE void accumulate() const {
-      const int stride = stats.stride();
-      const int runs = (last - first) * stride;
-      const auto lanes = node.block.part(1 << lesser(5, bit_length(node.block.size / runs / 2)));
-      for (int run = node.block.lane / lanes.size; run < runs; run += node.block.size / lanes.size) {
-        const int candidate = first + run / stride;
-        cell* column = cells + start(candidate) * stride + run % stride;
-        const cell kept = run % stride == stride - 1 ? 1 : 0;
-        const int zero = zero_bin(candidate);
-        if (zero > 0) sum_along(lanes, column, stride, zero, kept);
-        sum_along(lanes, column + (bins(candidate) - 1) * stride, -stride, bins(candidate) - 1 - zero, kept);
-      }
-      node.block.sync();
-    }
-
-    /// The bits of `kept` stay as they are.
-    template <class Lanes>
-    GPUML_INLINE static void sum_along(const Lanes& lanes, cell* values, int step, int length, cell kept) {
-      const int share = (length + lanes.size - 1) / lanes.size | 1;  // odd, for the banks
-      const int begin = lesser(length, lanes.lane * share);
-      const int end = lesser(length, begin + share);
-      cell sum = 0;
-      if (lanes.size > 1) {
-        for (int i = begin; i < end; ++i) sum += values[i * step] & ~kept;
-        cell all = 0;
-        sum = lanes.scan(sum, all);
-      }
-      for (int i = begin; i < end; ++i) {
-        const cell own = values[i * step];
-        values[i * step] = sum + own;
-        sum += own & ~kept;
-      }
-    }
-
-    GPUML_INLINE void score(split_choice& best) const {
-      const int min_leaf = node.job.rules.min_leaf;
-      for (int bin = node.block.lane, candidate = first; bin < start(last); bin += node.block.size) {
-        while (start(candidate + 1) <= bin) ++candidate;
-        const auto rows = static_cast<int>(count_of(bin) / 2);
-        if (count_of(bin) % 2 == 0 || (min_leaf > 1 && lesser(rows, node.size() - rows) < min_leaf)) continue;
-        const split_sides sides =
-            stats.template measure<false>(single_thread{}, cells + bin * stats.stride());
-        if (sides.default_weight == 0) continue;
-        const contender offering = node.contender_in(node.slots.chosen[candidate], stats);
-        const double merit = offering.counted(stats.merit(sides));
-        if (best.may_lose_to(merit))
-          best.consider(merit, offering.name, threshold_after(candidate, bin - start(candidate)));
-      }
-      node.block.sync();
-    }
-
-    /// Between a bin and the next one towards zero that has any rows.
-    [[nodiscard]] GPUML_INLINE float threshold_after(int candidate, int bin) const {
-      const int zero = zero_bin(candidate);
-      const int step = bin < zero ? 1 : -1;
-      int next = bin + step;
-      while (next != zero && count_of(start(candidate) + next) % 2 == 0) next += step;
-      return midway(value_of(candidate, bin), value_of(candidate, next));
-    }
-
-    [[nodiscard]] GPUML_INLINE float value_of(int candidate, int bin) const {
-      const int slot = node.slots.chosen[candidate];
-      const bool low = node.missing() == missing_side::low;
-      if (node.gaps(slot) > 0 && bin == (low ? 0 : bins(candidate) - 1))
-        return static_cast<float>(low ? -infinity() : infinity());
-      const int whole = node.slots.first_bin[slot] + bin;
-      return node.is_whole(slot) ? static_cast<float>(whole) : node.dictionary(slot)->value_of_rank(whole);
-    }
-
-    GPUML_INLINE void clear() const {
-      const int used = start(last) * stats.stride();
-      for (int i = node.block.lane; i < used; i += node.block.size) cells[i] = 0;
-      node.block.sync();
-    }
-  };
+    });
+  }
 };
 
 }  // namespace gpuml::forest::detail

@@ -34,6 +34,8 @@ template <class Criterion>
 class class_histograms {
  public:
   using cell = unsigned;
+  /// A user's criterion need not gain from every division, as the ceiling assumes.
+  static constexpr bool has_ceiling = std::same_as<Criterion, gini> || std::same_as<Criterion, entropy>;
 
   /// A weight of 0 is no sample.
   struct sample {
@@ -99,6 +101,12 @@ class class_histograms {
     }
   }
 
+  template <class Block>
+  GPUML_INLINE void add_to_bin(const Block& block, cell* cells, const sample& one,
+                               bool /*for_ceiling*/) const {
+    block.add(cells + cell_of_label()[one.label], one.weight);
+  }
+
   /// Adds one sample to any number of a lone thread's histograms.
   struct adder {
     unsigned place;
@@ -145,6 +153,23 @@ class class_histograms {
   [[nodiscard]] GPUML_INLINE static double merit(const split_sides& sides) {
     return Criterion::merit(sides.other, sides.other_weight) +
            Criterion::merit(sides.remaining, sides.default_weight);
+  }
+
+  /// No split beats this whose other child has all of `least`, which may be null, and no more than `most`.
+  [[nodiscard]] GPUML_INLINE double ceiling(const cell* least, const cell* most) const {
+    split_sides sides;
+    unsigned between = 0;
+    for (int i = 0; i < present_; ++i) {
+      const unsigned other = least != nullptr ? least[i] : 0;
+      const unsigned remaining = total_of_cell()[i] - most[i];
+      sides = {sides.other + Criterion::term(other), sides.remaining + Criterion::term(remaining),
+               sides.other_weight + other, sides.default_weight + remaining};
+      between += most[i] - other;
+    }
+    // Pure leaves score their weight by Gini. By entropy they score 0, and its terms are rounded.
+    return (std::same_as<Criterion, gini> ? between : 0x1p16) +
+           Criterion::merit(sides.other, greater(sides.other_weight, 1U)) +
+           Criterion::merit(sides.remaining, greater(sides.default_weight, 1U));
   }
 
   /// The merit of not splitting.
@@ -219,6 +244,7 @@ class class_histograms {
 class value_histograms {
  public:
   using cell = counter;
+  static constexpr bool has_ceiling = true;
 
   struct sample {
     unsigned weight = 0;
@@ -272,6 +298,15 @@ class value_histograms {
     block.add(cells + 1, sum);
   }
 
+  /// For a ceiling, the weight's high half sums the merits that the rows would have alone, rounded up.
+  template <class Block>
+  GPUML_INLINE void add_to_bin(const Block& block, cell* cells, const sample& one, bool for_ceiling) const {
+    const counter marks = ((greater(one.value, mean_) - lesser(one.value, mean_)) >> this->marks().shift) + 1;
+    const counter alone = for_ceiling ? (one.weight * marks * marks >> bit_length(weight_)) + 1 : 0;
+    block.add(cells, alone << 32U | one.weight);
+    block.add(cells + 1, one.weight * one.value);
+  }
+
   struct adder {
     counter weight;
     counter sum;
@@ -303,6 +338,17 @@ class value_histograms {
 
   [[nodiscard]] GPUML_INLINE static double merit(const split_sides& sides) {
     return side_merit(sides.other, sides.other_weight) + side_merit(sides.remaining, sides.default_weight);
+  }
+
+  [[nodiscard]] GPUML_INLINE double ceiling(const cell* least, const cell* most) const {
+    cell outer[2] = {least != nullptr ? least[0] : 0, least != nullptr ? least[1] : 0};
+    cell through[2] = {most[0], most[1]};
+    const split_sides before = measure<false>(single_thread{}, outer);
+    const split_sides after = measure<false>(single_thread{}, through);
+    const auto alone = static_cast<double>((through[0] - outer[0]) >> 32U);
+    return alone * power_of_two(2 * marks().shift + bit_length(weight_)) +
+           side_merit(before.other, greater(before.other_weight, 1U)) +
+           side_merit(after.remaining, greater(after.default_weight, 1U));
   }
 
   template <class Lanes>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <gpuml/core/detail/atomics.hpp>
-#include <gpuml/forest/detail/trees.hpp>
+#include <gpuml/forest/detail/tree/value_window.hpp>
 
 #include <limits>
 
@@ -85,6 +85,7 @@ struct node_scratch {
   std::byte* slots;
   index_t* item_starts;    ///< Best thresholds: where each candidate's items or bins start.
   std::uint64_t* items;    ///< Best thresholds: twice `scratch_layout::items()`.
+  value_window* windows;   ///< Best thresholds, in a block's dense nodes.
   std::uint32_t* present;  ///< Sparse: a bit for each rank in a window, and then the bits before each word.
   std::uint32_t* members;  ///< Sparse: a bit a row.
   sifted_entry* sieve;     ///< Sparse,
@@ -129,6 +130,7 @@ class scratch_layout {
     constexpr index_t pair_bytes = sizeof(slot_arrays<4>) - sizeof(slot_arrays<2>);
     place(index_t{sizeof(slot_arrays<2>)} + pair_bytes * (slots_ / 2 - 1), true);
     item_starts_ = place(needs.items > 0 ? sizeof(index_t) * (slots_ + 1) : 0, true);
+    windows_ = place(needs.items > 0 && slots_ == dense_slots ? sizeof(value_window) * slots_ : 0, true);
     present_ = place(8 * index_t{window_words_}, true);
     sieve_ = place(index_t{sizeof(sifted_entry)} * sieve_size_, true);
     spill_ = place(index_t{sizeof(sifted_entry)} * spill_size_, false);
@@ -160,6 +162,7 @@ class scratch_layout {
     return {near,
             reinterpret_cast<index_t*>(near + item_starts_.offset),
             reinterpret_cast<std::uint64_t*>(far + items_.offset),
+            reinterpret_cast<value_window*>(near + windows_.offset),
             reinterpret_cast<std::uint32_t*>(near + present_.offset),
             reinterpret_cast<std::uint32_t*>(members_.in(near, far)),
             reinterpret_cast<sifted_entry*>(near + sieve_.offset),
@@ -199,6 +202,7 @@ class scratch_layout {
   index_t cell_bytes_ = 0;
   region item_starts_;
   region items_;
+  region windows_;
   region present_;
   region sieve_;
   region spill_;

@@ -39,6 +39,8 @@ inline constexpr index_t most_ranges = 64;
 /// (cf/purchases, cf/ml25m).
 inline constexpr index_t light_ratings = 1024;
 inline constexpr index_t heavy_blocks = 2048;
+/// Most runs are far shorter than the mean, so lanes for all of it would idle (cf/purchases-update).
+inline constexpr index_t ratings_per_lane = 4;
 /// A dense core's costs, in pairs of the sparse product: of a cell of its sums, a rating of a busy user, and
 /// having one at all. The tensor cores do so many products in the time of a pair (cf/ml10m, cf/netflix).
 inline constexpr double pairs_per_core_cell = 6;

@@ -186,7 +186,8 @@ void for_each_run(const Launcher& launcher, const Runs& runs, index_t count, ind
   const index_t blocks =
       lesser(lesser(count, tuning::heavy_blocks), ceil_div(entries, tuning::light_ratings));
   launcher.for_each_block(blocks, on_heavy_runs<Runs, Body>{runs, count, blocks, body});
-  launcher.for_each_lane_group(count, ceil_div(entries, count), on_light_runs<Runs, Body>{runs, body});
+  launcher.for_each_lane_group(count, ceil_div(entries, count * tuning::ratings_per_lane),
+                               on_light_runs<Runs, Body>{runs, body});
 }
 
 template <class Launcher, class Body>

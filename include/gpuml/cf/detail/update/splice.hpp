@@ -46,7 +46,35 @@ struct copy_row : row_sources {
   }
 };
 
+struct number_rows {
+  int* numbers;
+  GPUML_INLINE void operator()(index_t row) const { numbers[row] = static_cast<int>(row); }
+};
+
+struct point_to_patch {
+  const int* rows;
+  int* sources;
+  GPUML_INLINE void operator()(index_t i) const { sources[rows[i]] = ~static_cast<int>(i); }
+};
+
 inline namespace GPUML_ABI {
+
+/// A copy of `numbers`, or if that is empty, 0 to `count`.
+template <class Executor>
+buffer<int> uploaded_or_counted(const Executor& executor, const host_array<int>& numbers, index_t count) {
+  if (numbers.size() > 0) return uploaded(executor, numbers);
+  buffer<int> counted{executor, count};
+  launcher_t<Executor>{executor}.for_each(count, number_rows{counted.data()}, 1);
+  return counted;
+}
+
+/// Makes a patch's rows the sources of `rows`, in order.
+template <class Executor>
+void take_from_patch(const Executor& executor, const std::vector<int>& rows, buffer<int>& sources) {
+  const buffer<int> resident = uploaded(executor, rows);
+  launcher_t<Executor>{executor}.for_each(resident.size(), point_to_patch{resident.data(), sources.data()},
+                                          1);
+}
 
 template <class Executor>
 class splice {

@@ -5,7 +5,7 @@
 
 namespace gpuml::cf::detail {
 
-/// A table's ids, after some have come and gone.
+/// A table's ids, after some have come and gone. If none has, the two long arrays stay empty.
 struct renumbering {
   shared_ids ids;
   host_array<int> sources;     ///< Each id's old number, or the complement of its number in the patch.
@@ -14,29 +14,23 @@ struct renumbering {
 
   /// Of the old numbers `doubtful`, those that `patch` lacks go.
   renumbering(thread_pool& threads, const shared_ids& old, const io::id_table& patch,
-              const std::vector<int>& doubtful)
-      : ids(old) {
+              std::vector<int> doubtful)
+      : ids(old), new_of_patch(patch.size()) {
+    std::erase_if(doubtful, [&](int number) { return patch.find((*old)[number]) >= 0; });
+    for (int i = 0; i < patch.size(); ++i) new_of_patch[i] = old->find(patch[i]);
+    if (doubtful.empty() && std::ranges::count(new_of_patch, -1) == 0) return;
+
     id_union all{threads, *old, patch};
-    std::vector<int> gone;
-    for (const int number : doubtful) {
-      if (patch.find((*old)[number]) < 0) gone.push_back(all.of_old[number]);
-    }
-    if (gone.empty() && all.size() == old->size()) {
-      sources = all.take_sources();
-    } else {
-      std::vector<std::uint8_t> has_gone(all.size());
-      for (const int place : gone) has_gone[place] = 1;
-      const std::vector<int> numbers = all.numbers([&](int place) { return has_gone[place] == 0; });
-      ids = std::make_shared<io::id_table>(all.table(numbers));
-      sources = all.take_sources();
-      const auto is_gone = [&](int source) { return source >= 0 && has_gone[all.of_old[source]] != 0; };
-      sources.resize(std::remove_if(sources.data(), sources.data() + sources.size(), is_gone) -
-                     sources.data());
-      for (int& place : std::span(all.of_old.data(), all.of_old.size())) place = numbers[place];
-      for (int& place : all.of_new) place = numbers[place];
-    }
+    std::vector<std::uint8_t> has_gone(all.size());
+    for (const int number : doubtful) has_gone[all.of_old[number]] = 1;
+    const std::vector<int> numbers = all.numbers([&](int place) { return has_gone[place] == 0; });
+    ids = std::make_shared<io::id_table>(all.table(numbers));
+    sources = all.take_sources();
+    const auto is_gone = [&](int source) { return source >= 0 && has_gone[all.of_old[source]] != 0; };
+    sources.resize(std::remove_if(sources.data(), sources.data() + sources.size(), is_gone) - sources.data());
     new_of_old = std::move(all.of_old);
-    new_of_patch = std::move(all.of_new);
+    for (int& place : std::span(new_of_old.data(), new_of_old.size())) place = numbers[place];
+    for (int i = 0; i < patch.size(); ++i) new_of_patch[i] = numbers[all.of_new[i]];
   }
 };
 

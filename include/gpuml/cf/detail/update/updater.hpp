@@ -70,8 +70,9 @@ class updater {
 
  private:
   [[nodiscard]] std::vector<int> touched_users(const changes& changed) const;
-  [[nodiscard]] std::vector<int> sole_items(const rating_table& rows, const std::vector<int>& items) const;
-  void splice_table(std::span<const int> sources, const rating_table& patch, const int* new_of_old,
+  [[nodiscard]] std::vector<int> sole_items(const rating_table& rows, const std::vector<int>& items,
+                                            const io::id_table& kept) const;
+  void splice_table(const buffer<int>& rows, const rating_table& patch, const int* new_of_old,
                     model_arrays& into) const;
 
   /// The items whose similarities may have changed, by their new numbers. Nothing stands for all.
@@ -128,10 +129,14 @@ std::vector<int> updater<Executor, Similarity>::touched_users(const changes& cha
   return users;
 }
 
-/// Those of the rows' items that nobody else has rated.
+/// Those of the rows' items that nobody else has rated, unless all are `kept` anyway.
 template <class Executor, class Similarity>
 std::vector<int> updater<Executor, Similarity>::sole_items(const rating_table& rows,
-                                                           const std::vector<int>& items) const {
+                                                           const std::vector<int>& items,
+                                                           const io::id_table& kept) const {
+  std::vector<int> still;
+  append_known(still, *rows.items, kept);
+  if (still.size() == items.size()) return {};
   std::vector<unsigned> all;
   download(executor_, all, old_.tables().popularity.counts, old_.arrays().ratings.item_count);
   const std::vector<unsigned> own = item_counts(rows);
@@ -143,10 +148,9 @@ std::vector<int> updater<Executor, Similarity>::sole_items(const rating_table& r
 }
 
 template <class Executor, class Similarity>
-void updater<Executor, Similarity>::splice_table(std::span<const int> sources, const rating_table& patch,
+void updater<Executor, Similarity>::splice_table(const buffer<int>& rows, const rating_table& patch,
                                                  const int* new_of_old, model_arrays& into) const {
   const table_view& old = old_.arrays().ratings;
-  const buffer<int> rows = uploaded(executor_, sources);
   splice<Executor> pairs{executor_, rows, old.offsets, patch.matrix.offsets};
   into.ratings.users = rows.size();
   into.ratings.entries = pairs.entries();
@@ -187,7 +191,7 @@ void updater<Executor, Similarity>::revise_lists(list_builder<Executor, Similari
                                                  const int* new_of_old) {
   const list_view& old = old_.arrays().lists;
   const index_t count = items.ids->size();
-  host_array<int> sources = items.sources;
+  buffer<int> sources = uploaded_or_counted(executor_, items.sources, count);
   buffer<revised_list> lists{executor_, count};
   buffer<scored_item> entries{executor_, old.size};
   buffer<unsigned> is_void{executor_, count};
@@ -196,10 +200,9 @@ void updater<Executor, Similarity>::revise_lists(list_builder<Executor, Similari
     std::vector<std::uint8_t> flags(count);
     for (const int item : changed) flags[item] = 1;
     const buffer<std::uint8_t> has_changed = uploaded(executor_, flags);
-    const buffer<int> old_numbers = uploaded(executor_, sources);
     launcher_.for_each_lane_group(count, chosen_.list_size,
-                                  open_list{revision, old.offsets, old.entries, old_numbers.data(),
-                                            new_of_old, has_changed.data(), chosen_.list_size});
+                                  open_list{revision, old.offsets, old.entries, sources.data(), new_of_old,
+                                            has_changed.data(), chosen_.list_size});
   }
   list_arrays patch = builder.lists_of(changed, revision);
   launcher_.for_each(count, close_list{revision});
@@ -212,10 +215,8 @@ void updater<Executor, Similarity>::revise_lists(list_builder<Executor, Similari
   }
   const list_arrays more = builder.lists_of(std::span{remade}.subspan(changed.size()));
   append_lists(patch, more.offsets, more.entries.data());
-  for (int i = 0; i < std::ssize(remade); ++i) sources[remade[i]] = ~i;
-
-  const buffer<int> rows = uploaded(executor_, sources);
-  splice<Executor> joined{executor_, rows, old.offsets, patch.offsets};
+  take_from_patch(executor_, remade, sources);
+  splice<Executor> joined{executor_, sources, old.offsets, patch.offsets};
   model_arrays& arrays = next_.arrays;
   arrays.lists.size = joined.entries();
   arrays.lists.entries = arrays.keep(joined.join(entries.data(), patch.entries));
@@ -234,7 +235,7 @@ void updater<Executor, Similarity>::weigh_lists(list_builder<Executor, Similarit
     next_.stale = 0;
     return;
   }
-  const buffer<int> sources = uploaded(executor_, items.sources);
+  const buffer<int> sources = uploaded_or_counted(executor_, items.sources, count);
   buffer<float> weights{executor_, arrays.lists.size};
   launcher_.for_each_lane_group(
       count, chosen_.list_size,
@@ -249,22 +250,22 @@ next_version updater<Executor, Similarity>::apply(const changes& changed) {
   const std::vector<int> touched = touched_users(changed);
   rating_table before = [&] {
     model_arrays rows;
-    splice_table(touched, {}, nullptr, rows);
+    splice_table(uploaded(executor_, touched), {}, nullptr, rows);
     return downloaded(executor_, rows.ratings);
   }();
   const std::vector<int> touched_items = name_rows(before, touched, *was.users, *was.items);
   rating_table after = merged_table(threads, before, changed.ratings, changed, chosen_);
   const table_difference difference{before, after};
-  renumbering users{threads, was.users, *after.users, touched};
-  const renumbering items{threads, was.items, *after.items, sole_items(before, touched_items)};
+  const renumbering users{threads, was.users, *after.users, touched};
+  const renumbering items{threads, was.items, *after.items, sole_items(before, touched_items, *after.items)};
   require(users.ids->size() > 0, "there are no ratings");
 
   auto& [facts, arrays, stale] = next_;
-  for (int row = 0; row < after.users->size(); ++row) users.sources[users.new_of_patch[row]] = ~row;
+  buffer<int> user_sources = uploaded_or_counted(executor_, users.sources, users.ids->size());
+  take_from_patch(executor_, users.new_of_patch, user_sources);
   renumber_items(after, [&](int item) { return items.new_of_patch[item]; });
-  const buffer<int> new_of_old = uploaded(executor_, items.new_of_old);
-  splice_table(std::span(users.sources.data(), users.sources.size()), after,
-               items.ids == was.items ? nullptr : new_of_old.data(), arrays);
+  const buffer<int> new_of_old = uploaded_or_counted(executor_, items.new_of_old, was.items->size());
+  splice_table(user_sources, after, items.ids == was.items ? nullptr : new_of_old.data(), arrays);
   arrays.ratings.item_count = items.ids->size();
   facts.users = users.ids;
   facts.items = items.ids;

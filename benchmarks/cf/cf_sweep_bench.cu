@@ -58,7 +58,7 @@ class cf_sweep {
   }
 
   gpu exec_ = make_gpu();
-  sweep points_;
+  sweep points_{"sweep/cf"};
 };
 
 const workload sweep_workload{"sweep/cf", [](benchmark::State& state) { cf_sweep{}.run(state); }};

@@ -33,30 +33,26 @@ double summed_depth(const forest::model& model, const matrix_view& x) {
 class forest_sweep {
  public:
   void run(benchmark::State& state) {
-    for (const threshold_kind kind : {threshold_kind::random, threshold_kind::best, threshold_kind::binned}) {
-      kind_ = kind;
-      start("rows");
-      for (const index_t rows :
-           {1'000, 4'000, 5'000, 30'000, 200'000, 500'000, 1'000'000, 3'000'000, 10'000'000}) {
-        if (kind != threshold_kind::best || rows <= 1'000'000)
-          add(static_cast<double>(rows), clustered(rows, 28), 12, 16);
-      }
-      move("features", {2, 8, 32, 33, 128, 512},
-           [](double width) { return clustered(50'000, static_cast<index_t>(width)); });
-      move("classes", {2, 5, 12, 30, 70, 160, 400, 1000},
-           [](double classes) { return clustered(50'000, 28, static_cast<int>(classes)); });
-      move("distinct", {2, 16, 255, 257, 4000}, [](double count) {
-        return changed([count](float value, float /*chance*/) {
-          return std::floor(static_cast<float>(count) / (1 + std::exp(-2 * value)));
-        });
+    move(
+        "rows", {1e3, 4e3, 5e3, 3e4, 2e5, 5e5, 1e6, 3e6, 1e7},
+        [](double rows) { return clustered(static_cast<index_t>(rows), 28); }, 16);
+    move("features", {2, 8, 32, 33, 128, 512},
+         [](double width) { return clustered(50'000, static_cast<index_t>(width)); });
+    move("classes", {2, 5, 12, 30, 70, 160, 400, 1000},
+         [](double classes) { return clustered(50'000, 28, static_cast<int>(classes)); });
+    const testing::cluster_set plain = clustered(100'000, 28);
+    move("distinct", {2, 16, 255, 257, 4000}, [&](double count) {
+      return changed(plain, [count](float value, float /*chance*/) {
+        return std::floor(static_cast<float>(count) / (1 + std::exp(-2 * value)));
       });
-      move("missing", {0, 1e-4, 0.01, 0.1, 0.5}, [](double share) {
-        return changed([share](float value, float chance) { return chance < share ? NAN : value; });
-      });
-      start("depth");
-      const testing::cluster_set set = clustered(200'000, 28);
+    });
+    move("missing", {0, 1e-4, 0.01, 0.1, 0.5}, [&](double share) {
+      return changed(plain, [share](float value, float chance) { return chance < share ? NAN : value; });
+    });
+    const testing::cluster_set set = clustered(200'000, 28);
+    for_each_kind("depth", [&] {
       for (const int depth : {2, 4, 8, 12, 16, 24, 48}) add(depth, set, depth, 32);
-    }
+    });
     points_.report(state);
   }
 
@@ -66,22 +62,31 @@ class forest_sweep {
   }
 
   template <class Change>
-  static testing::cluster_set changed(const Change& change) {
-    testing::cluster_set set = clustered(100'000, 28);
+  static testing::cluster_set changed(testing::cluster_set set, const Change& change) {
     for (std::size_t i = 0; i < set.x.values.size(); ++i)
       set.x.values[i] = change(set.x.values[i], uniform(3, i));
     return set;
   }
 
-  void start(const char* what) {
-    constexpr const char* names[] = {"random ", "best ", "binned "};
-    points_.move(names[static_cast<int>(kind_)] + std::string{what});
+  void for_each_kind(const char* what, const std::function<void()>& series) {
+    for (const auto& [kind, name] : {std::pair{threshold_kind::random, "random "},
+                                     {threshold_kind::best, "best "},
+                                     {threshold_kind::binned, "binned "}}) {
+      kind_ = kind;
+      points_.move(std::string{name} + what);
+      series();
+    }
   }
 
-  template <class Make>
-  void move(const char* what, std::initializer_list<double> points, const Make& make) {
-    start(what);
-    for (const double point : points) add(point, make(point), 12, 32);
+  void move(const char* what, const std::vector<double>& points,
+            const std::function<testing::cluster_set(double)>& make, int trees = 32) {
+    std::vector<testing::cluster_set> sets(points.size());
+    std::ranges::transform(points, sets.begin(), make);
+    for_each_kind(what, [&] {
+      for (std::size_t i = 0; i < sets.size(); ++i) {
+        if (kind_ != threshold_kind::best || sets[i].x.rows <= 1'000'000) add(points[i], sets[i], 12, trees);
+      }
+    });
   }
 
   void add(double point, const testing::cluster_set& set, int depth, int trees) {
@@ -97,7 +102,7 @@ class forest_sweep {
 
   gpu exec_ = make_gpu();
   threshold_kind kind_{};
-  sweep points_;
+  sweep points_{"sweep/forest"};
 };
 
 const workload forest_workload{"sweep/forest", [](benchmark::State& state) { forest_sweep{}.run(state); }};

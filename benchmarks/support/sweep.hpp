@@ -9,6 +9,8 @@ namespace gpuml::bench {
 
 class sweep {
  public:
+  explicit sweep(const char* name) : name_(name) {}
+
   /// Starts a series of points.
   void move(const std::string& what) {
     moved_ = what;
@@ -33,8 +35,8 @@ class sweep {
     }
     const double cost = seconds / work;
     const double rise = last_cost_ > 0 ? cost / last_cost_ : 1;
-    std::fprintf(stderr, "  %-12s %8g %9.3f ms %9.3g ps  x%.2f  %s\n", moved_.c_str(), point, 1e3 * seconds,
-                 1e12 * cost, rise, std::string{note}.c_str());
+    std::fprintf(stderr, "%s: %-16s %8g %9.3f ms %9.3g ps  x%.2f  %s\n", name_, moved_.c_str(), point,
+                 1e3 * seconds, 1e12 * cost, rise, std::string{note}.c_str());
     if (rise > 1.5) detail::append(jumps_, ' ', moved_, " at ", point, ';');
     steepest_ = std::max(steepest_, rise);
     last_cost_ = cost;
@@ -48,6 +50,7 @@ class sweep {
   }
 
  private:
+  const char* name_;
   std::string moved_;
   std::string jumps_;
   double last_cost_ = 0;

@@ -49,8 +49,12 @@ class train_sweep {
   void move_budget(const std::string& name, const labelled& data, const svm::any_kernel& kernel, double bytes,
                    std::initializer_list<double> multiples) {
     points_.move(name);
-    for (const double multiple : multiples)
-      add_on(make_gpu(static_cast<std::size_t>(multiple * bytes)), multiple, data.x, data.y, kernel, 1);
+    for (const double multiple : multiples) {
+      const gpu exec = make_gpu(static_cast<std::size_t>(multiple * bytes));
+      // A long point is timed only once, and must not pay for a new executor's pinned slots and pool.
+      svm::train(exec, data.x, data.y, kernel, svm::c_svc{}, {.max_iterations = 1});
+      add_on(exec, multiple, data.x, data.y, kernel, 1);
+    }
   }
 
   template <class Point>
@@ -70,7 +74,7 @@ class train_sweep {
   }
 
   gpu exec_ = make_gpu();
-  sweep points_;
+  sweep points_{"sweep/train"};
 };
 
 const workload workloads[] = {{"sweep/train", [](benchmark::State& state) { train_sweep{}.run(state); }}};

@@ -207,7 +207,7 @@ class score_sweep {
   }
 
   gpu exec_ = make_gpu();
-  sweep points_;
+  sweep points_{"sweep/score"};
 };
 
 workload trained_workload(const std::string& name, const job& asked) {

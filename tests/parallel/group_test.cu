@@ -1,7 +1,7 @@
 // Groups of executors, as threads and as MPI ranks, against one executor.
 #include "support/cf_reference.hpp"
-#include "support/forest_reference.hpp"
 #include "support/ranks.hpp"
+#include "support/raw_tables.hpp"
 #include "support/svm_reference.hpp"
 
 #include <gpuml/svm.cuh>
@@ -57,6 +57,13 @@ void check_svm(const group<Member>& exec) {
           1e-3);
   }
 
+  CHECK(relative_error(svm::grid_search(exec, x, y, grid, metric::r_squared, 4).values,
+                       svm::grid_search(one, x, y, grid, metric::r_squared, 4).values) < 1e-3);
+  const table plane = random_table({.rows = 2000, .columns = 5, .density = 1, .classes = 3});
+  CHECK(std::abs(svm::train(exec, plane.x, plane.y, svm::linear{}).report.objective /
+                     svm::train(one, plane.x, plane.y, svm::linear{}).report.objective -
+                 1) < 1e-6);
+
   const svm::scorer scorer{exec, alone.model};
   CHECK(relative_error(in_shares(exec, x.rows, [&] { return scorer.decision_values(x); }),
                        expected.decision_values(x)) < 1e-5);
@@ -83,6 +90,13 @@ void check_forests(const group<Member>& exec) {
     CHECK(in_shares(exec, 400, [&] { return predictor.probabilities(data.x); }) ==
           forest::predictor{exec.members()[0], alone.model}.probabilities(data.x));
   }
+  const table raw = raw_table(700, 2);
+  const forest::train_options levels{.categorical = raw_categories};
+  const forest::recipe how{.threshold = forest::threshold_kind::binned, .method = forest::bagged{5}};
+  CHECK(same_bytes(forest::train(exec, raw.x, raw.y, how, levels).model,
+                   forest::train(cpu{}, raw.x, raw.y, how, levels).model));
+  CHECK(forest::cross_validate(exec, raw.x, raw.y, how, 2, levels).predictions ==
+        forest::cross_validate(cpu{}, raw.x, raw.y, how, 2, levels).predictions);
   // Fewer trees than members, and a stop in the first round.
   const std::vector<double> one_class(400, 1);
   CHECK(same_bytes(forest::train(exec, data.x, one_class, {}, forest::boosted{5, 1}).model,

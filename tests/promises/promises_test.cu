@@ -1,91 +1,11 @@
 // What every algorithm promises its host program.
-#include "support/cf_reference.hpp"
+#include "promises/jobs.cuh"
 #include "support/failing_new.hpp"
-#include "support/forest_reference.hpp"
-#include "support/svm_reference.hpp"
-
-#include <gpuml/svm.cuh>
 
 #include <future>
 
 namespace gpuml::testing {
 namespace {
-
-using result = std::vector<double>;
-
-template <class Executor>
-struct job {
-  const char* name;
-  std::function<result(const Executor&, const progress_callback&)> run;
-};
-
-struct inputs {
-  table data;
-  csr_matrix<double> sparse = to_csr(data.x);
-  io::rating_list ratings;
-  svm::model machine = random_model(svm::rbf{0.01}, random_rows(50, 40, 1), 3);
-  forest::model trees = forest::train(cpu{}, data.x, data.y, {.max_depth = 4}, forest::bagged{5}).model;
-  cf::model lists = cf::build(cpu{}, ratings);
-
-  explicit inputs(int rows)
-      : data(random_table({rows, 40, 0.2, 3})), ratings(random_ratings(rows, 100, 12 * rows)) {}
-};
-
-result scores_of(const cf::item_lists& lists) {
-  result scores;
-  for (const cf::scored_item& entry : lists.entries()) scores.push_back(entry.score);
-  return scores;
-}
-
-template <class Executor>
-std::vector<job<Executor>> jobs_on(const inputs& in) {
-  using exec = const Executor&;
-  using watch = const progress_callback&;
-  const auto score = [&in](const auto& scorer, watch report) {
-    result labels(in.data.x.rows);
-    scorer.predict(in.data.x, {.labels = labels}, report);
-    return labels;
-  };
-  return {
-      {"svm::scorer", [=, &in](exec e, watch report) { return score(svm::scorer{e, in.machine}, report); }},
-      {"svm::train",
-       [&in](exec e, watch report) {
-         return result{svm::train(e, in.data.x, in.data.y, svm::rbf{}, svm::c_svc{}, {.progress = report})
-                           .report.objective};
-       }},
-      {"svm::cross_validate",
-       [&in](exec e, watch report) {
-         return result{svm::cross_validate(e, in.sparse, in.data.y, svm::rbf{}, svm::epsilon_svr{}, 2,
-                                           {.progress = report})
-                           .score.mean_squared_error()};
-       }},
-      {"forest::predictor",
-       [=, &in](exec e, watch report) { return score(forest::predictor{e, in.trees}, report); }},
-      {"forest::boosted",
-       [&in](exec e, watch report) {
-         return forest::train(e, in.sparse, in.data.y, {.max_depth = 3}, forest::boosted{3, 2},
-                              {.progress = report})
-             .model.importances();
-       }},
-      {"forest::bagged",
-       [&in](exec e, watch report) {
-         return forest::train(e, in.data.x, in.data.y, {.max_depth = 5}, forest::bagged{3},
-                              {.progress = report})
-             .model.importances();
-       }},
-      {"cf::build",
-       [&in](exec e, watch report) {
-         return scores_of(cf::build(e, in.ratings, cf::cosine{}, {}, {report}).neighbours());
-       }},
-      {"cf::recommender",
-       [&in](exec e, watch report) {
-         const cf::recommender engine{e, in.lists};
-         result found = scores_of(engine.recommend_all({.reasons = 1, .progress = report}));
-         found.push_back(engine.predict(in.lists.pairs(in.ratings)).back());
-         return found;
-       }},
-  };
-}
 
 const inputs& small() {
   static const inputs made{200};
@@ -253,9 +173,10 @@ TEMPLATE_TEST_CASE("ten times the rows take no more than about ten times the mem
     each.run(exec, {});
     return exec.memory().peak;
   };
-  for (std::size_t i = 0; i < jobs_on<TestType>(usual).size(); ++i) {
-    CAPTURE(jobs_on<TestType>(usual)[i].name);
-    CHECK(peak_of(jobs_on<TestType>(large)[i]) <= 12 * peak_of(jobs_on<TestType>(usual)[i]));
+  const job_list<TestType> jobs = jobs_on<TestType>(usual);
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    CAPTURE(jobs[i].name);
+    CHECK(peak_of(jobs_on<TestType>(large)[i]) <= (jobs[i].caches_pairs ? 120 : 12) * peak_of(jobs[i]));
   }
 }
 

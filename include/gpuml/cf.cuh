@@ -8,9 +8,9 @@
 #include <gpuml/cf/batcher.hpp>
 #include <gpuml/cf/build.cuh>
 #include <gpuml/cf/evaluate.hpp>
+#include <gpuml/cf/grid_search.hpp>
 #include <gpuml/cf/model_file.hpp>
 #include <gpuml/cf/recommender.cuh>
-#include <gpuml/cf/search.hpp>
 #include <gpuml/cf/update.cuh>
 #include <gpuml/io/attribute_file.hpp>
 #include <gpuml/io/ratings.hpp>

@@ -7,12 +7,11 @@
 #else
 
 #include <gpuml/core/metrics.hpp>
-#include <gpuml/forest/choose.hpp>
 #include <gpuml/forest/exchange.hpp>
 #include <gpuml/forest/group_predictor.hpp>
 #include <gpuml/forest/predictor.cuh>
+#include <gpuml/forest/table.hpp>
 #include <gpuml/forest/train.cuh>
-#include <gpuml/forest/validation.hpp>
 #include <gpuml/io/data_reader.hpp>
 
 #endif

@@ -133,17 +133,16 @@ TEMPLATE_TEST_CASE("each point of a search scores as its own build does", "[cf]"
   const auto [ranking, kind] = GENERATE(std::pair{cf::ranking::sum, cf::similarity_kind::cosine},
                                         std::pair{cf::ranking::learned, cf::similarity_kind::bm25});
   const cf::any_similarity similarity{kind};
-  const cf::search_result found =
-      cf::search(exec, parts, {{4, 30}, {0, 9}, {0, 6}}, similarity, {.ranking = ranking});
+  const cf::grid_result found =
+      cf::grid_search(exec, parts, {{4, 30}, {0, 9}, {0, 6}}, similarity, {.ranking = ranking});
   REQUIRE(found.points.size() == 8);
   CHECK(found.baselines.size() == 2);
-  double previous = 1;
   for (const auto& [chosen, scores] : found.points) {
     const cf::evaluation own =
         cf::evaluate(cf::recommender{exec, cf::build(exec, parts.train, similarity, chosen)}, parts.test);
     CHECK((scores.ndcg == own.ndcg && scores.rmse == own.rmse &&
            scores.catalogue_coverage == own.catalogue_coverage));
-    CHECK(scores.ndcg <= std::exchange(previous, scores.ndcg));
+    CHECK(scores.ndcg <= found.points[found.best].scores.ndcg);
   }
 }
 

@@ -7,6 +7,28 @@
 namespace gpuml::testing {
 namespace {
 
+TEMPLATE_TEST_CASE("a table brings its own categories and names", "[forest]", cpu, gpu) {
+  const auto exec = make_executor<TestType>();
+  std::string text = "size,colour,sells\n";
+  for (int row = 0; row < 90; ++row)
+    detail::append(text, row % 7, std::array{",blue,yes\n", ",green,no\n", ",red,yes\n"}[row % 3]);
+  const scratch_folder folder;
+  const io::table shop = io::read_table(folder.file(text), {.label = "sells"});
+  const forest::recipe stumps{.threshold = forest::threshold_kind::best,
+                              .limits = {.max_depth = 1, .candidates = forest::candidates::count(2)},
+                              .method = forest::bagged{3}};
+  // Only a set of levels parts the middle one from the others in one split.
+  CHECK(forest::cross_validate(exec, shop, stumps, metric::auc).value(metric::accuracy) == 1);
+  const forest::model model = forest::train(exec, shop, forest::choose_recipe(exec, shop)).model;
+  const io::table later =
+      io::read_table(folder.file("colour,size\ngreen,\nred,2\n"), {.schema = model.schema()});
+  CHECK(forest::predictor{exec, model}.predict(later.x) == std::vector<double>{0, 1});
+  CHECK(model.label_names() == std::vector<std::string>{"no", "yes"});
+  CHECK_FAILS(forest::choose_recipe(exec, shop, forest::criterion_kind::squared_error), invalid_argument,
+              "numbers");
+  CHECK_FAILS(forest::train(exec, shop, stumps, {.categorical = {0}}), invalid_argument, "read_options");
+}
+
 TEMPLATE_TEST_CASE("cross-validation predicts each row without it", "[forest]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const table data = raw_table(12, 0);

@@ -115,22 +115,45 @@ TEMPLATE_TEST_CASE("a fold learns nothing from the rows that it holds out", "[pm
     svm::record_scorer{exec, model, {precision::f64}}.predict(row_major(record, 1, 3), {.labels = found});
     error += std::abs(found[0] - data.y[row]) / 9;
   }
-  const scorecard card =
-      svm::judge(exec, data, {true}, points, metric::mean_absolute_error, 9, tight)[0].scores;
-  CHECK(std::abs(card.value(metric::mean_absolute_error) - error) < 1e-4);
-  CHECK_FAILS(svm::judge(exec, data, {}, points, metric::auc), invalid_argument, "for classification");
+  const svm::scored_grid grid =
+      svm::grid_search(exec, data, {true}, points, metric::mean_absolute_error, 9, tight);
+  CHECK(std::abs(grid.values[0] - error) < 1e-4);
+  CHECK_FAILS(svm::grid_search(exec, data, {}, points, metric::auc), invalid_argument, "for classification");
 }
 
-TEMPLATE_TEST_CASE("judging takes the folds of a grid search", "[pmml]", cpu, gpu) {
+TEMPLATE_TEST_CASE("a grid's metrics are those of a model for each fold", "[pmml]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const io::table data = small_table(300, GENERATE(2, 3), 3);
+  const int classes = GENERATE(2, 3);
+  const io::table data = small_table(120, classes, 3);
   const dense_matrix<double> x = plain_features(data, true);
-  const std::vector<svm::grid_point<>> points{{svm::rbf{0.1}, svm::c_svc{1}}, {svm::rbf{2}, svm::c_svc{9}}};
+  const std::vector<svm::grid_point<>> points{{svm::rbf{2}, svm::c_svc{9}}, {svm::rbf{0.1}, svm::c_svc{1}}};
   const svm::train_options tight{.tolerance = 1e-8, .precision = precision::f64};
-  const auto judged = svm::judge(exec, x, data.y, points, metric::balanced_accuracy, 4, tight);
-  const svm::grid_result grid = svm::grid_search(exec, x, data.y, points, 4, tight);
-  for (const int i : {0, 1}) CHECK(judged[i].scores.score.matches() == grid.points[i].score.matches());
-  CHECK(svm::judge(exec, x, data.y, points, metric::auc)[0].scores.value(metric::auc) > 0.95);
+  const auto grid_by = [&](metric by) { return svm::grid_search(exec, x, data.y, points, by, 4, tight); };
+  svm::detail::glibc_random random{tight.seed};
+  const svm::detail::fold_plan folds = svm::detail::folds_for(true, data.y, 4, random);
+  scorecard card;
+  for (int fold = 0; fold < folds.count(); ++fold) {
+    std::vector<double> weights(data.y.size(), 1);
+    for (const int row : folds.held_out(fold)) weights[row] = 0;
+    svm::train_options own = tight;
+    own.sample_weights = weights;
+    const svm::model model = svm::train(exec, x, data.y, points[1].kernel, points[1].formulation, own).model;
+    const svm::scorer scorer{exec, model, {precision::f64}};
+    const std::vector<double> labels = scorer.predict(x);
+    const std::vector<double> values = scorer.decision_values(x);
+    const std::vector<double> order{model.labels.begin(), model.labels.end()};
+    for (const int row : folds.held_out(fold)) {
+      card.add(labels[row], data.y[row]);
+      if (classes == 2) card.classes.add(data.y[row], order, std::array{values[row], -values[row]});
+    }
+  }
+  CHECK(grid_by(metric::balanced_accuracy).values[1] == card.value(metric::balanced_accuracy));
+  const svm::scored_grid by_auc = grid_by(metric::auc);
+  CHECK((classes == 2 ? by_auc.values[1] == card.value(metric::auc) : by_auc.values[1] > 0.9));
+  CHECK(by_auc.values[by_auc.best] == std::ranges::max(by_auc.values));
+  const svm::scored_grid by_loss = grid_by(metric::log_loss);
+  CHECK(by_loss.values[by_loss.best] == std::ranges::min(by_loss.values));
+  CHECK(by_loss.values[1] < std::log(classes) / 2);
 }
 
 }  // namespace

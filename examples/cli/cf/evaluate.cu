@@ -115,7 +115,7 @@ void cf_evaluate(arguments& args) {
 }
 
 void cf_search(arguments& args) {
-  cf::search_grid grid;
+  cf::grid_axes grid;
   add_values(args, "--list-sizes A,B,...", "(default 25,75,200; learned 64,128)", grid.list_sizes);
   add_values(args, "--shrinks A,B,...", "(default 0,5,25)", grid.shrinks);
   add_values(args, "--half-lives A,B,...", "in days (default 0, or with --by-time 0,3,14,60,365)",
@@ -137,14 +137,16 @@ void cf_search(arguments& args) {
                            std::ranges::any_of(grid.half_lives, [](double days) { return days > 0; });
   const cf::rating_split parts =
       splitting.split(input.read(path, {needs_of(base).values, required_if(needs_times)}));
-  cf::search_result found;
+  cf::grid_result found;
   input.device.run(
       10 * operations(static_cast<double>(parts.train.ratings.size()), parts.train.users.size() + 1),
       [&](const auto& exec) {
         progress_line line{"searching", false};
         options.progress = line.callback();
-        found = cf::search(exec, parts, grid, flags.similarity, base, options);
+        found = cf::grid_search(exec, parts, grid, flags.similarity, base, options);
       });
+  std::ranges::stable_sort(found.points, std::greater{},
+                           [](const cf::grid_point& each) { return each.scores.ndcg; });
   warn_unless_ranked(found.points[0].scores);
   print("lists,ndcg@", options.top, ",precision@", options.top, ",recall@", options.top,
         ",catalogue_coverage\n");

@@ -28,14 +28,16 @@ inline const char* title_of(metric kind) {
 }
 
 /// Accuracies are in per cent.
-inline double shown_value(const scorecard& card, metric kind) {
-  return (kind <= metric::balanced_accuracy ? 100 : 1) * card.value(kind);
+inline double shown_value(double value, metric kind) {
+  return kind <= metric::balanced_accuracy ? 100 * value : value;
 }
 
-inline void print_metric(const scorecard& card, metric kind) {
-  print(title_of(kind), " = ", brief(shown_value(card, kind)),
+inline void print_metric(double value, metric kind) {
+  print(title_of(kind), " = ", brief(shown_value(value, kind)),
         kind <= metric::balanced_accuracy ? "%\n" : "\n");
 }
+
+inline void print_metric(const scorecard& card, metric kind) { print_metric(card.value(kind), kind); }
 
 /// Ranks a row by how far it is on the side of the class that it got, of two.
 inline void add_margin(scorecard& card, const std::array<double, 2>& labels, double predicted, double target,

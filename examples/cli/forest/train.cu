@@ -81,7 +81,7 @@ forest::trained run_training(const Executor& exec, const io::dataset<matrix_view
   if (chosen.leave_the_choice() && !chosen.quiet) print("Chosen from the data: ", as_options(how), '\n');
   if (judged_by) {
     const scorecard card = step("validating", [&] {
-      return forest::judge(exec, data.x, data.y, how, *judged_by, chosen.folds, chosen.options);
+      return forest::cross_validate(exec, data.x, data.y, how, *judged_by, chosen.folds, chosen.options);
     });
     print("Cross-validation ");
     print_metric(card, *judged_by);

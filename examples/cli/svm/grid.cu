@@ -122,21 +122,12 @@ std::vector<double> search(training_options& chosen, const grid& axes, const std
   }
   std::vector<double> rates;
   if (points.empty()) return rates;
-  std::vector<svm::judgement> judged;
-  if (chosen.needs_judge()) {
-    judged = chosen.judge(path, data, points);
-  } else {
-    chosen.run(path, data.x, chosen.folds * std::ssize(points), [&](const auto& exec) {
-      for (const svm::validation& each :
-           svm::grid_search(exec, data.x, data.y, points, chosen.folds, chosen.options).points)
-        judged.push_back({{.score = each.score}, each.converged});
-    });
-  }
-  for (const svm::judgement& point : judged) {
+  const svm::scored_grid found = chosen.cross_validate(path, data, points);
+  for (const svm::validation& point : found.points) {
     if (!point.converged)
       warn("training did not converge at ",
            axes.describe(places[rates.size()], true, "log2c=", "log2g=", " "));
-    const double rate = shown_value(point.scores, chosen.judging_metric());
+    const double rate = shown_value(found.values[rates.size()], chosen.judging_metric());
     rates.push_back(to_number<double>(concat(brief(rate))).value_or(rate));
   }
   return rates;

@@ -71,22 +71,13 @@ void train_table([[maybe_unused]] training_options& chosen, [[maybe_unused]] con
 
 void cross_validate(training_options& chosen, const std::string& data_path) {
   const io::dataset<matrix_view> data = chosen.load(data_path, table_use::if_raw);
-  svm::judgement result;
-  if (chosen.needs_judge()) {
-    result = chosen.judge(data_path, data, {{chosen.kernel, chosen.form}})[0];
-  } else {
-    chosen.run(data_path, data.x, chosen.folds, [&](const auto& exec) {
-      const svm::validation found =
-          svm::cross_validate(exec, data.x, data.y, chosen.kernel, chosen.form, chosen.folds, chosen.options);
-      result = {{.score = found.score}, found.converged};
-    });
-  }
-  if (!result.converged) warn(unconverged);
+  const svm::scored_grid found = chosen.cross_validate(data_path, data, {{chosen.kernel, chosen.form}});
+  if (!found.points[0].converged) warn(unconverged);
   print("Cross Validation ");
-  print_metric(result.scores, chosen.judging_metric());
+  print_metric(found.values[0], chosen.judging_metric());
   if (chosen.judging_metric() == metric::mean_squared_error)
     print("Cross Validation Squared correlation coefficient = ",
-          brief(result.scores.score.squared_correlation()), '\n');
+          brief(found.points[0].score.squared_correlation()), '\n');
 }
 
 }  // namespace

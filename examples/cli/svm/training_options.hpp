@@ -115,18 +115,12 @@ class training_options {
     return judged_by.value_or(is_regression(form.type) ? metric::mean_squared_error : metric::accuracy);
   }
 
-  /// Whether cross-validation needs `judge`, as LIBSVM's own will not do.
-  [[nodiscard]] bool needs_judge() const {
-    return table_ || (judged_by && judged_by != metric::accuracy && judged_by != metric::mean_squared_error);
-  }
-
-  [[nodiscard]] std::vector<svm::judgement> judge(const std::string& path,
-                                                  const io::dataset<matrix_view>& data,
-                                                  const std::vector<svm::grid_point<>>& points) {
-    std::vector<svm::judgement> found;
+  [[nodiscard]] svm::scored_grid cross_validate(const std::string& path, const io::dataset<matrix_view>& data,
+                                                const std::vector<svm::grid_point<>>& points) {
+    svm::scored_grid found;
     run(path, data.x, folds * std::ssize(points), [&](const auto& exec) {
-      found = table_ ? svm::judge(exec, *table_, preparation, points, judging_metric(), folds, options)
-                     : svm::judge(exec, data.x, data.y, points, judging_metric(), folds, options);
+      found = table_ ? svm::grid_search(exec, *table_, preparation, points, judging_metric(), folds, options)
+                     : svm::grid_search(exec, data.x, data.y, points, judging_metric(), folds, options);
     });
     return found;
   }

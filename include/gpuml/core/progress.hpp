@@ -22,5 +22,11 @@ inline void report_progress(const progress_callback& callback, index_t done, ind
   if (callback && !callback({.done = done, .total = total})) throw cancelled{};
 }
 
+/// For part `number` of a job of `parts` equal ones.
+inline progress_callback part_of(const progress_callback& whole, index_t number, index_t parts) {
+  if (!whole) return {};
+  return [=](const progress& now) { return whole({number * now.total + now.done, parts * now.total}); };
+}
+
 }  // namespace detail
 }  // namespace gpuml

@@ -113,17 +113,17 @@ validation cross_validate(const Executor& executor, const Rows& x, const label_v
                           });
 }
 
-/// The same, with all that the metric needs.
-template <executor Executor>
-scorecard judge(const Executor& executor, const matrix_view& x, const label_view& y, const recipe& how,
-                metric kind, index_t folds = 5, const train_options& options = {}) {
+/// The same, with all that a metric needs.
+template <executor Executor, class Rows = matrix_view>
+scorecard cross_validate(const Executor& executor, const Rows& x, const label_view& y, const recipe& how,
+                         metric by, index_t folds = 5, const train_options& options = {}) {
   scorecard card{.is_regression = how.criterion == criterion_kind::squared_error};
-  detail::check_metric(kind, card.is_regression);
+  detail::check_metric(by, card.is_regression);
   const auto fit = [&](const label_view& labels, const train_options& own) {
     return forest::train(executor, x, labels, how, own);
   };
   detail::validate(executor, x, y, card.is_regression, folds, options, fit, &card,
-                   detail::needs_class_scores(kind));
+                   detail::needs_class_scores(by));
   return card;
 }
 
@@ -138,10 +138,10 @@ std::vector<permutation_importance> permutation_importances(const Executor& exec
     detail::require(!detail::pipeline<Executor>::reaches(executor, x),
                     "the rows to shuffle must be in host memory");
   const detail::targets known = detail::targets_of(executor, x, y, true, {});
-  const predictor<Executor> judge{executor, trained};
+  const predictor<Executor> prepared{executor, trained};
   const auto loss_on = [&](const matrix_view& rows) {
     agreement score;
-    const std::vector<double> found = judge.predict(rows);
+    const std::vector<double> found = prepared.predict(rows);
     for (index_t row = 0; row < x.rows; ++row) score.add(found[row], known.y()[row]);
     return trained.is_regression() ? score.mean_squared_error() : -score.accuracy();
   };

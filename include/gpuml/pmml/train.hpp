@@ -5,7 +5,7 @@
 #include <gpuml/io/output_file.hpp>
 #include <gpuml/pmml/detail/table_writer.hpp>
 #include <gpuml/pmml/load.hpp>
-#include <gpuml/svm/judge.hpp>
+#include <gpuml/svm/table.hpp>
 
 namespace gpuml::pmml {
 

@@ -4,7 +4,11 @@
 
 #include <gpuml/svm/detail/train/trainer.hpp>
 #include <gpuml/svm/warm_start.hpp>
-#include <gpuml/svm/weights.hpp>
+#include <gpuml/svm/weight_vectors.hpp>
+
+namespace gpuml::io {
+struct table;
+}
 
 namespace gpuml::svm {
 inline namespace GPUML_ABI {
@@ -69,6 +73,27 @@ grid_result grid_search(const Executor& executor, const Rows& x, const label_vie
                         const train_options& options = {}) {
   return detail::search_with<detail::named_policies<Kernel, Precision, Layout, Rows>>(executor, x, y, points,
                                                                                       folds, options);
+}
+
+/// The same by any metric. It fits probabilities for the log loss, and for the AUC of more than two classes.
+template <executor Executor, class Kernel = any_kernel, class Rows = matrix_view>
+  requires(!std::same_as<Rows, io::table>)
+scored_grid grid_search(const Executor& executor, const Rows& x, const label_view& y,
+                        const std::vector<grid_point<Kernel>>& points, metric by, index_t folds = 5,
+                        const train_options& options = {}) {
+  return detail::search_with<detail::default_policies<Kernel, Rows>>(executor, x, y, points, by, folds,
+                                                                     options);
+}
+
+/// The same, with named policies.
+template <class Precision, class Layout = policy::any_layout, executor Executor, class Kernel = any_kernel,
+          class Rows = matrix_view>
+  requires(!executor<Precision>)
+scored_grid grid_search(const Executor& executor, const Rows& x, const label_view& y,
+                        const std::vector<grid_point<Kernel>>& points, metric by, index_t folds = 5,
+                        const train_options& options = {}) {
+  return detail::search_with<detail::named_policies<Kernel, Precision, Layout, Rows>>(executor, x, y, points,
+                                                                                      by, folds, options);
 }
 
 }  // namespace GPUML_ABI

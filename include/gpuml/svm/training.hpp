@@ -1,9 +1,9 @@
 // What training takes and returns.
 #pragma once
 
-#include <gpuml/core/metrics.hpp>
 #include <gpuml/core/precision.hpp>
 #include <gpuml/core/progress.hpp>
+#include <gpuml/core/scorecard.hpp>
 #include <gpuml/svm/model.hpp>
 
 namespace gpuml::svm {
@@ -135,6 +135,13 @@ struct grid_result {
   std::vector<validation> points{};  ///< In the grid's order.
   /// The first point of highest accuracy, or for regression of least squared error.
   index_t best = 0;
+};
+
+/// What it returns for a `metric`.
+struct scored_grid {
+  std::vector<validation> points{};  ///< In the grid's order.
+  std::vector<double> values{};      ///< The metric at each.
+  index_t best = 0;                  ///< The first point of the best value.
 };
 
 }  // namespace gpuml::svm

@@ -1,6 +1,8 @@
 // Starts training from a model, such as one that was loaded from a file.
 #pragma once
 
+#include <gpuml/core/cpu.hpp>
+#include <gpuml/core/detail/labels.hpp>
 #include <gpuml/core/detail/random.hpp>
 #include <gpuml/svm/detail/score/probabilities.hpp>
 #include <gpuml/svm/detail/tiles/row_source.hpp>
@@ -65,14 +67,14 @@ class row_finder {
 /// training rows. Those may be in any order, and may include more rows or fewer. `x` and `y` are in host
 /// memory.
 template <class Kernel>
-training_report warm_start_from(const basic_model<Kernel>& model, const matrix_view& x,
-                                array_view<const double> y) {
+training_report warm_start_from(const basic_model<Kernel>& model, const matrix_view& x, const label_view& y) {
   using namespace detail;
   validate(model);
   require(!is_precomputed(model.kernel) && model.scaling.empty(),
           "a warm start needs a model of the rows as they are, with no scaling or precomputed kernel");
   require(!x.device_only, "a warm start needs the rows in host memory");
-  if (is_classifier(model.type)) require_size(y.size(), x.rows, "y");
+  const std::vector<double> labels =
+      is_classifier(model.type) ? host_doubles(cpu{{.threads = 1}}, y, x.rows, "y") : std::vector<double>{};
   const index_t count = model.vector_count();
   const index_t classes = model.class_count();
   training_report report{.labels = model.labels,
@@ -82,7 +84,7 @@ training_report warm_start_from(const basic_model<Kernel>& model, const matrix_v
     for (const index_t end = is_classifier(model.type) ? vector + model.class_sizes[own] : count;
          vector < end; ++vector) {
       const int row = finder.take(model.support_vectors, vector, [&](int found) {
-        return !is_classifier(model.type) || y.data()[found] == model.labels[own];
+        return !is_classifier(model.type) || labels[found] == model.labels[own];
       });
       for (index_t column = 0; row >= 0 && column + 1 < classes; ++column) {
         const double alpha = model.coefficients[column * count + vector];

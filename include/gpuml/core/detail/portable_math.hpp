@@ -15,6 +15,14 @@ GPUML_INLINE double fused(double a, double b, double c) {
 #endif
 }
 
+GPUML_INLINE float fused_floats(float a, float b, float c) {
+#ifdef __CUDA_ARCH__
+  return __fmaf_rn(a, b, c);
+#else
+  return __builtin_fmaf(a, b, c);
+#endif
+}
+
 /// For an exponent from -1022 to 1023.
 GPUML_INLINE double power_of_two(int exponent) {
   return bit_cast<double>(static_cast<std::uint64_t>(exponent + 1023) << 52U);

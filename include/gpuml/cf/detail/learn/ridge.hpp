@@ -5,16 +5,9 @@
 
 #include <gpuml/cf/detail/product/product.hpp>
 #include <gpuml/core/detail/cpu_launcher.hpp>
+#include <gpuml/core/detail/portable_math.hpp>
 
 namespace gpuml::cf::detail {
-
-GPUML_INLINE float fused_floats(float a, float b, float c) {
-#ifdef __CUDA_ARCH__
-  return __fmaf_rn(a, b, c);
-#else
-  return __builtin_fmaf(a, b, c);
-#endif
-}
 
 /// The upper triangle by rows, each of which ends in its right-hand side.
 struct packed_system {

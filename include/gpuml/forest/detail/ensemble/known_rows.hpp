@@ -17,10 +17,4 @@ targets targets_of(const Executor& executor, const matrix_view& rows, const labe
   });
 }
 
-/// For part `number` of a job of `parts` equal ones.
-inline progress_callback part_of(const progress_callback& whole, index_t number, index_t parts) {
-  if (!whole) return {};
-  return [=](const progress& now) { return whole({number * now.total + now.done, parts * now.total}); };
-}
-
 }  // namespace gpuml::forest::detail

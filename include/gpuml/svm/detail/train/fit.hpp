@@ -97,9 +97,10 @@ class fit : public std::enable_shared_from_this<fit> {
   [[nodiscard]] const std::vector<int>& held_out() const { return held_out_.slice(); }
 
   /// The label or value for each of `held_out()`.
-  [[nodiscard]] std::vector<double> predictions() const {
+  [[nodiscard]] std::vector<double> predictions(const score_sink& note) const {
     return held_out_.predictions({form_.type, held_out_.classes(), nullptr, classes_.labels.data(),
-                                  platt_.empty() ? nullptr : platt_.data()});
+                                  platt_.empty() ? nullptr : platt_.data()},
+                                 note);
   }
 
   /// What a warm start needs. The fit no longer has it.

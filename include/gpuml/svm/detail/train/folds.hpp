@@ -130,4 +130,14 @@ class fold_plan {
   std::vector<index_t> starts_{0};
 };
 
+/// Classes are dealt evenly, unless one row is left out at a time.
+inline fold_plan folds_for(bool has_classes, const std::vector<double>& y, index_t folds,
+                           glibc_random& random) {
+  require(folds >= 2 && y.size() >= 2, "cross-validation needs at least 2 folds and 2 rows");
+  const std::vector<int> rows = counting(std::ssize(y));
+  return {
+      has_classes && folds < std::ssize(y) ? class_groups{y, rows}.rows : std::vector<std::vector<int>>{rows},
+      lesser(folds, std::ssize(y)), random};
+}
+
 }  // namespace gpuml::svm::detail

@@ -3,8 +3,10 @@
 #pragma once
 
 #include <gpuml/svm/detail/train/fit.hpp>
+#include <gpuml/svm/detail/train/unseen_grid.hpp>
 
 #include <mutex>
+#include <set>
 
 namespace gpuml::svm::detail {
 
@@ -36,29 +38,36 @@ std::vector<grid_chain> chains_of(const std::vector<grid_point<Kernel>>& points,
 class grid_validation {
  public:
   grid_validation(thread_pool& threads, const row_targets& data, std::vector<const formulation*> forms,
-                  index_t folds, const train_options& options, bool keep_predictions)
+                  const fold_request& request, const train_options& options)
       : threads_(threads),
         data_(data),
         forms_(std::move(forms)),
         type_(forms_[0]->type),
         probability_(options.probability && is_classifier(type_)),
-        keep_predictions_(keep_predictions),
         after_folds_(options.seed),
-        plan_(is_classifier(type_) && folds < rows() ? class_groups{data.y, counting(rows())}.rows
-                                                     : std::vector<std::vector<int>>{counting(rows())},
-              folds, after_folds_),
+        plan_(folds_for(is_classifier(type_), data.y, request.folds, after_folds_)),
+        first_fold_(request.only_fold.value_or(0)),
+        last_fold_(request.only_fold ? first_fold_ + 1 : plan_.count()),
         random_(forms_.size(), after_folds_),
-        results_(forms_.size()),
-        rows_left_(forms_.size(), rows()) {}
+        found_{data.y} {
+    if (needs_class_scores(request.by)) {
+      const std::set<double> labels{data.y.begin(), data.y.end()};
+      found_.labels = {labels.begin(), labels.end()};
+    }
+    found_.points.resize(forms_.size(), {std::vector<double>(data.y.size()),
+                                         std::vector<double>(data.y.size() * found_.labels.size())});
+  }
+
+  [[nodiscard]] int fold_count() const { return last_fold_ - first_fold_; }
 
   /// Takes `folds_at_once` folds along all of the chains before the next.
-  std::vector<validation> run(problem_sink& sink, const std::vector<grid_chain>& chains, int folds_at_once) {
+  unseen_grid run(problem_sink& sink, const std::vector<grid_chain>& chains, int folds_at_once) {
     std::size_t links = 0;
     for (const grid_chain& chain : chains) links = greater(links, chain.size());
     if (links == 1) folds_at_once = 1;
-    for (int first = 0; first < plan_.count(); first += folds_at_once) {
+    for (int first = first_fold_; first < last_fold_; first += folds_at_once) {
       std::vector<std::shared_ptr<const fit_rows>> splits;
-      for (int fold = first; fold < lesser(first + folds_at_once, plan_.count()); ++fold)
+      for (int fold = first; fold < lesser(first + folds_at_once, last_fold_); ++fold)
         splits.push_back(std::make_shared<fit_rows>(data_, type_, plan_.kept(fold), plan_.held_out(fold)));
       std::vector<training_report> solutions(splits.size() * chains.size());
       for (std::size_t link = 0; link < links; ++link) {
@@ -72,12 +81,10 @@ class grid_validation {
       }
     }
     sink.flush();
-    return std::move(results_);
+    return std::move(found_);
   }
 
  private:
-  [[nodiscard]] index_t rows() const { return std::ssize(data_.y); }
-
   void submit(problem_sink& sink, int point, const std::shared_ptr<const fit_rows>& split,
               const training_report* start, training_report* end) {
     if (split->held_out.empty()) return;
@@ -95,17 +102,16 @@ class grid_validation {
   }
 
   void record(int point, const fit& done) {
-    const std::vector<double> predictions = done.predictions();
-    const std::scoped_lock lock{mutex_};
-    validation& result = results_[point];
-    result.predictions.resize(rows());
+    unseen_grid::point& result = found_.points[point];
+    const std::vector<double>& labels = found_.labels;
+    const score_sink note = [&](int row, int label, double score) {
+      result.scores[row * labels.size() + (std::ranges::lower_bound(labels, label) - labels.begin())] = score;
+    };
+    const std::vector<double> predictions = done.predictions(labels.empty() ? nullptr : note);
     for (std::size_t i = 0; i < predictions.size(); ++i)
       result.predictions[done.held_out()[i]] = predictions[i];
+    const std::scoped_lock lock{mutex_};
     result.converged &= done.converged();
-    rows_left_[point] -= std::ssize(predictions);
-    if (rows_left_[point] > 0) return;
-    for (index_t row = 0; row < rows(); ++row) result.score.add(result.predictions[row], data_.y[row]);
-    if (!keep_predictions_) result.predictions = std::vector<double>{};
   }
 
   thread_pool& threads_;
@@ -113,12 +119,12 @@ class grid_validation {
   std::vector<const formulation*> forms_;
   model_type type_;
   bool probability_;
-  bool keep_predictions_;
   glibc_random after_folds_;
   fold_plan plan_;
+  int first_fold_;
+  int last_fold_;
   std::vector<glibc_random> random_;  ///< For each point.
-  std::vector<validation> results_;
-  std::vector<index_t> rows_left_;
+  unseen_grid found_;
   std::mutex mutex_;
 };
 

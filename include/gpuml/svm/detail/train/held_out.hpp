@@ -5,8 +5,11 @@
 #include <gpuml/svm/detail/score/decide.hpp>
 
 #include <algorithm>
+#include <functional>
 
 namespace gpuml::svm::detail {
+
+using score_sink = std::function<void(int row, int label, double score)>;
 
 class held_out_rows {
  public:
@@ -42,8 +45,9 @@ class held_out_rows {
     }
   }
 
-  /// The label or value for each row of the slice.
-  [[nodiscard]] std::vector<double> predictions(const decision_rule& rule) const {
+  /// The label or value for each row of the slice. If `note` is set, it gets each class's probability, or
+  /// without those the decision value in favour of each of two.
+  [[nodiscard]] std::vector<double> predictions(const decision_rule& rule, const score_sink& note) const {
     const index_t count = std::ssize(slice_);
     std::vector<double> values(votes_only_ ? 0 : probability_scratch(rule));
     std::vector<double> labels(count);
@@ -58,6 +62,10 @@ class held_out_rows {
       std::copy_n(decisions_.data() + row * pairs(), pairs(), values.data());
       labels[row] = rule.platt == nullptr ? label_of(rule, values.data())
                                           : rule.labels[most_probable(rule, {values.data(), 1})];
+      for (int i = 0; note && pairs() > 0 && i < classes_; ++i)
+        note(slice_[row], rule.labels[i],
+             rule.platt != nullptr ? values[pairs() + i] : (1 - 2 * i) * decisions_[row]);
+      if (note && pairs() == 0) note(slice_[row], rule.labels[0], 1);
     }
     return labels;
   }

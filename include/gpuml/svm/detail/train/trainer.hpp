@@ -75,7 +75,7 @@ class trainer {
           std::vector<grid_point<job_kernel>> points, const train_options& options);
 
   trained<stored_kernel<job_kernel>> train();
-  std::vector<validation> cross_validate(index_t folds, bool keep_predictions);
+  unseen_grid cross_validate(const fold_request& request);
 
  private:
   /// Runs `submit(sink)`, which adds `fits` fits, and solves their problems.
@@ -86,7 +86,7 @@ class trainer {
   training_rows<Executor, Policies> rows_;
   communicator& communicator_;
   std::vector<grid_point<job_kernel>> points_;
-  const train_options& options_;
+  train_options options_;
   model_type type_;
   row_targets data_;
   std::shared_ptr<const fit_rows> all_rows_;
@@ -176,14 +176,18 @@ auto trainer<Executor, Policies>::train() -> trained<stored_kernel<job_kernel>> 
 }
 
 template <class Executor, class Policies>
-std::vector<validation> trainer<Executor, Policies>::cross_validate(index_t folds, bool keep_predictions) {
+unseen_grid trainer<Executor, Policies>::cross_validate(const fold_request& request) {
   const index_t rows = rows_.view().rows;
-  require(folds >= 2 && rows >= 2, "cross-validation needs at least 2 folds and 2 rows");
-  folds = lesser(folds, rows);
+  check_metric(request.by, is_regression(type_));
+  require(type_ != model_type::one_class || !needs_class_scores(request.by),
+          "that metric needs two classes to train on");
+  options_.probability |= request.by == metric::log_loss ||
+                          (request.by == metric::auc && class_groups{data_.y, counting(rows)}.count() > 2);
   std::vector<const formulation*> forms;
   forms.reserve(points_.size());
   for (const grid_point<job_kernel>& point : points_) forms.push_back(&point.formulation);
-  grid_validation grid{threads(), data_, forms, folds, options_, keep_predictions};
+  grid_validation grid{threads(), data_, forms, request, options_};
+  const index_t folds = grid.fold_count();
 
   // A chain's points wait for each other, which pays only if the chains alone keep the executor busy.
   std::vector<grid_chain> chains = chains_of(points_, true);
@@ -196,7 +200,7 @@ std::vector<validation> trainer<Executor, Policies>::cross_validate(index_t fold
   if (side_by_side < (communicator_.is_alone() ? busy : greater<index_t>(busy, 8) * communicator_.size()))
     chains = chains_of(points_, false);
 
-  std::vector<validation> results;
+  unseen_grid results;
   solve(folds * std::ssize(points_),
         [&](problem_sink& sink) { results = grid.run(sink, chains, folds_at_once); });
   return results;
@@ -229,32 +233,45 @@ auto train_with(const Executor& executor, const Rows& x, const label_view& y, co
 }
 
 template <class Policies, class Executor, class Rows, class Kernel>
+unseen_grid predict_unseen(const char* name, const Executor& executor, const Rows& x, const label_view& y,
+                           const std::vector<grid_point<Kernel>>& points, const fold_request& request,
+                           const train_options& options) {
+  std::vector<grid_point<typename Policies::kernel>> stored;
+  stored.reserve(points.size());
+  for (const grid_point<Kernel>& point : points)
+    stored.push_back({if_sound(point.kernel), point.formulation});
+  return with_trainer<Policies>(name, executor, view_as<typename Policies::layout>(x), y, stored, options,
+                                [&](auto& job) { return job.cross_validate(request); });
+}
+
+template <class Policies, class Executor, class Rows, class Kernel>
 validation validate_with(const Executor& executor, const Rows& x, const label_view& y, const Kernel& kernel,
                          const formulation& form, index_t folds, const train_options& options) {
-  return with_trainer<Policies>("gpuml::svm::cross_validate", executor, view_as<typename Policies::layout>(x),
-                                y, {{if_sound(kernel), form}}, options,
-                                [&](auto& job) { return job.cross_validate(folds, true)[0]; });
+  const fold_request request{folds, usual_metric(form.type)};
+  unseen_grid found =
+      predict_unseen<Policies>("gpuml::svm::cross_validate", executor, x, y,
+                               std::vector<grid_point<Kernel>>{{kernel, form}}, request, options);
+  validation result = found.scored(request.by).points[0];
+  result.predictions = std::move(found.points[0].predictions);
+  return result;
+}
+
+template <class Policies, class Executor, class Rows, class Kernel>
+scored_grid search_with(const Executor& executor, const Rows& x, const label_view& y,
+                        const std::vector<grid_point<Kernel>>& points, metric by, index_t folds,
+                        const train_options& options) {
+  require(!points.empty(), "the grid has no points");
+  return predict_unseen<Policies>("gpuml::svm::grid_search", executor, x, y, points, {folds, by}, options)
+      .scored(by);
 }
 
 template <class Policies, class Executor, class Rows, class Kernel>
 grid_result search_with(const Executor& executor, const Rows& x, const label_view& y,
                         const std::vector<grid_point<Kernel>>& points, index_t folds,
                         const train_options& options) {
-  require(!points.empty(), "the grid has no points");
-  std::vector<grid_point<typename Policies::kernel>> stored;
-  stored.reserve(points.size());
-  for (const grid_point<Kernel>& point : points)
-    stored.push_back({if_sound(point.kernel), point.formulation});
-  grid_result result{with_trainer<Policies>("gpuml::svm::grid_search", executor,
-                                            view_as<typename Policies::layout>(x), y, stored, options,
-                                            [&](auto& job) { return job.cross_validate(folds, false); })};
-  const auto merit = [&](index_t i) {
-    const agreement& score = result.points[i].score;
-    return is_regression(points[0].formulation.type) ? -score.mean_squared_error() : score.accuracy();
-  };
-  for (index_t i = 1; i < std::ssize(points); ++i)
-    result.best = merit(i) > merit(result.best) ? i : result.best;
-  return result;
+  const metric by = usual_metric(points.empty() ? model_type::c_svc : points[0].formulation.type);
+  scored_grid found = search_with<Policies>(executor, x, y, points, by, folds, options);
+  return {std::move(found.points), found.best};
 }
 
 }  // namespace GPUML_ABI

@@ -7,21 +7,22 @@
 namespace gpuml::cf {
 
 /// The values to try, in every combination. Where there are none, the given settings' own is taken.
-struct search_grid {
+struct grid_axes {
   std::vector<int> list_sizes{};     ///< For `settings::list_size`.
   std::vector<double> shrinks{};     ///< For `settings::shrink`.
   std::vector<double> half_lives{};  ///< For `settings::half_life`. At 0 there are no repeats.
 };
 
 /// One combination.
-struct search_point {
+struct grid_point {
   cf::settings settings{};  ///< All of them.
   evaluation scores{};      ///< Without baselines.
 };
 
-/// What `search` finds.
-struct search_result {
-  std::vector<search_point> points{};  ///< By their nDCG, best first.
+/// What `grid_search` finds.
+struct grid_result {
+  std::vector<grid_point> points{};  ///< By shrink, then by list size, and then by half-life.
+  index_t best = 0;                  ///< The first point of highest nDCG.
   /// With times, what is recently popular goes by the best half-life, or else by one of a week.
   std::vector<baseline> baselines{};
 };
@@ -38,12 +39,11 @@ inline list_arrays first_entries(const list_arrays& lists, int most) {
   return shorter;
 }
 
-/// By shrink, then by list size, and then by half-life.
-inline std::vector<search_point> points_of(const search_grid& grid, const settings& base) {
+inline std::vector<grid_point> points_of(const grid_axes& grid, const settings& base) {
   const auto or_own = []<class T>(const std::vector<T>& values, T own) {
     return values.empty() ? std::vector{own} : values;
   };
-  std::vector<search_point> points;
+  std::vector<grid_point> points;
   settings chosen = base;
   for (const double shrink : or_own(grid.shrinks, base.shrink)) {
     for (const int list_size : or_own(grid.list_sizes, base.list_size)) {
@@ -61,9 +61,9 @@ inline std::vector<search_point> points_of(const search_grid& grid, const settin
 }
 
 /// Settings whose table and index serve every point.
-inline settings widest_of(const std::vector<search_point>& points) {
+inline settings widest_of(const std::vector<grid_point>& points) {
   settings widest = points[0].settings;
-  for (const search_point& each : points) {
+  for (const grid_point& each : points) {
     const int size = each.settings.list_size;
     widest.list_size = size == 0 || widest.list_size == 0 ? 0 : greater(widest.list_size, size);
     widest.shrink = greater(widest.shrink, each.settings.shrink);
@@ -75,8 +75,8 @@ inline settings widest_of(const std::vector<search_point>& points) {
 inline namespace GPUML_ABI {
 
 template <class Executor, class Similarity>
-search_result search_on(const Executor& executor, const rating_split& parts, const Similarity& similarity,
-                        const std::vector<search_point>& points, const evaluation_options& options) {
+grid_result search_on(const Executor& executor, const rating_split& parts, const Similarity& similarity,
+                      const std::vector<grid_point>& points, const evaluation_options& options) {
   constexpr double week = 7;
   thread_pool& threads = state_of(executor).threads();
   settings widest = widest_of(points);
@@ -90,7 +90,7 @@ search_result search_on(const Executor& executor, const rating_split& parts, con
           : std::make_shared<const rating_table>(rating_table{table->users, table->items, table->matrix});
   check_ratings(table->matrix);
 
-  search_result result;
+  grid_result result;
   const progress_callback tick = [&](const progress& /*step*/) {
     return !options.progress || options.progress({std::ssize(result.points), std::ssize(points)});
   };
@@ -101,7 +101,7 @@ search_result search_on(const Executor& executor, const rating_split& parts, con
   list_arrays longest;
   list_arrays lists;
   std::unique_ptr<const list_judge> judge;
-  for (const search_point& point : points) {
+  for (const grid_point& point : points) {
     const settings& chosen = point.settings;
     const bool is_new_shrink = result.points.empty() || result.points.back().settings.shrink != chosen.shrink;
     builder.set_shrink(chosen.shrink);
@@ -117,14 +117,14 @@ search_result search_on(const Executor& executor, const rating_split& parts, con
         {chosen, judged(engine, parts.test, *judge, {.top = options.top, .progress = tick})});
     report_progress(tick, 0, 0);
   }
-  std::ranges::stable_sort(result.points, std::greater{},
-                           [](const search_point& each) { return each.scores.ndcg; });
-  const auto timed = std::ranges::find_if(
-      result.points, [](const search_point& each) { return each.settings.half_life > 0; });
-  const bool has_timed = timed != result.points.end();
-  result.baselines = judge->baselines(threads, table->view(), builder.summary().highest,
-                                      has_timed ? timed->settings.half_life : widest.half_life,
-                                      has_timed && timed->settings.repeats);
+  const auto ndcg = [](const grid_point& each) { return each.scores.ndcg; };
+  result.best = std::ranges::max_element(result.points, {}, ndcg) - result.points.begin();
+  const settings timed = std::ranges::max(result.points, {}, [&](const grid_point& each) {
+                           return each.settings.half_life > 0 ? ndcg(each) : -1;
+                         }).settings;
+  result.baselines =
+      judge->baselines(threads, table->view(), builder.summary().highest,
+                       timed.half_life > 0 ? timed.half_life : widest.half_life, timed.repeats);
   return result;
 }
 
@@ -133,16 +133,16 @@ search_result search_on(const Executor& executor, const rating_split& parts, con
 
 inline namespace GPUML_ABI {
 
-/// Builds from `parts.train` and judges by `parts.test`, at each point. The ratings are indexed once, a
+/// Builds from `parts.train` and evaluates on `parts.test`, at each point. The ratings are indexed once, a
 /// shrink's longest lists give its shorter ones, and half-lives share their lists and weights. Progress
 /// counts points. A group's first member does the work.
 template <executor Executor, class Similarity = cosine>
-search_result search(const Executor& executor, const rating_split& parts, const search_grid& grid,
-                     const Similarity& similarity = {}, const settings& base = {},
-                     const evaluation_options& options = {}) {
-  const detail::trace_range<Executor> range{"gpuml::cf::search"};
+grid_result grid_search(const Executor& executor, const rating_split& parts, const grid_axes& grid,
+                        const Similarity& similarity = {}, const settings& base = {},
+                        const evaluation_options& options = {}) {
+  const detail::trace_range<Executor> range{"gpuml::cf::grid_search"};
   if constexpr (requires { executor.members(); }) {
-    return search(executor.members()[0], parts, grid, similarity, base, options);
+    return grid_search(executor.members()[0], parts, grid, similarity, base, options);
   } else {
     return detail::search_on(executor, parts, detail::checked_similarity(similarity),
                              detail::points_of(grid, base), options);

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <gpuml/core/detail/atomics.hpp>
+#include <gpuml/core/detail/cpu_launcher.hpp>
 #include <gpuml/core/detail/labels.hpp>
+#include <gpuml/core/math.hpp>
 #include <gpuml/forest/training.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace gpuml::forest::detail {
 
@@ -23,13 +26,13 @@ class targets {
     if (options.sample_weights.data() != nullptr)
       weights_ = host_doubles(executor, {options.sample_weights.data(), options.sample_weights.size()}, rows,
                               "sample_weights");
-    check_values(regression);
-    for (double& label : y_) label = select(label == 0, 0., label);  // no -0
+    const cpu_launcher host{state_of(executor).threads()};
+    check_values(host, regression);
     require(!regression || (options.class_weights.empty() && !options.balance_classes),
             "regression takes no class weights");
     if (!regression) weigh_classes(options);
     normalise_weights();
-    if (!regression) number_classes();
+    if (!regression) number_classes(host);
   }
 
   [[nodiscard]] const std::vector<double>& y() const { return y_; }
@@ -43,7 +46,7 @@ class targets {
 
   /// Of the active rows.
   [[nodiscard]] const std::vector<index_t>& classes() const { return classes_; }
-  [[nodiscard]] const std::vector<int>& class_numbers() const { return class_numbers_; }
+  [[nodiscard]] const host_array<int>& class_numbers() const { return class_numbers_; }
 
   /// For trees without a bootstrap. They sum to less than 2^31, and whole weights keep their ratios.
   [[nodiscard]] std::vector<unsigned> whole_weights() const {
@@ -73,18 +76,29 @@ class targets {
   }
 
  private:
-  void check_values(bool regression) const {
-    for (index_t row = 0; row < std::ssize(y_); ++row) {
-      const double label = y_[row];
-      if (!is_finite(label)) throw row_error{row, "has a label that is not finite"};
-      if (regression && std::abs(label) > 1e150) throw row_error{row, "has a target beyond 1e150"};
-      if (!regression && std::abs(label) >= 0x1p53)
-        throw row_error{row, "has a class label of 2^53 or more, which a double cannot hold exactly"};
-      if (!regression && label != static_cast<double>(static_cast<index_t>(label)))
-        throw row_error{row, "has a fractional class label; for regression, use the squared error criterion"};
-      if (!weights_.empty() && (!is_finite(weights_[row]) || weights_[row] < 0))
-        throw row_error{row, "has a weight that is negative or not finite"};
-    }
+  /// Null if there is none.
+  GPUML_INLINE static const char* fault_of(double label, double weight, bool regression) {
+    if (!is_finite(label)) return "has a label that is not finite";
+    if (regression && math::abs(label) > 1e150) return "has a target beyond 1e150";
+    if (!regression && math::abs(label) >= 0x1p53)
+      return "has a class label of 2^53 or more, which a double cannot hold exactly";
+    if (!regression && label != static_cast<double>(static_cast<index_t>(label)))
+      return "has a fractional class label; for regression, use the squared error criterion";
+    return is_finite(weight) && weight >= 0 ? nullptr : "has a weight that is negative or not finite";
+  }
+
+  [[nodiscard]] const double* weights_or_null() const { return weights_.empty() ? nullptr : weights_.data(); }
+
+  /// It also turns -0 into 0.
+  void check_values(const cpu_launcher& host, bool regression) {
+    counter first_bad = 0;  // complemented
+    host.for_each(std::ssize(y_), [=, y = y_.data(), weights = weights_or_null(), bad = &first_bad] GPUML_INLINE_LAMBDA(index_t row) {
+      if (bit_cast<std::uint64_t>(y[row]) == 1ULL << 63U) y[row] = 0;
+      if (fault_of(y[row], weights != nullptr ? weights[row] : 1, regression) != nullptr)
+        atomic_max(bad, ~static_cast<counter>(row));
+    }, 1);
+    if (const auto row = static_cast<index_t>(~first_bad); first_bad != 0)
+      throw row_error{row, fault_of(y_[row], weights_.empty() ? 1 : weights_[row], regression)};
   }
 
   void weigh_classes(const train_options& options) {
@@ -129,35 +143,46 @@ class targets {
     if (active_ == std::ssize(y_)) weights_.clear();
   }
 
-  /// Labels are nearly always small whole numbers, and those are looked up in a table.
-  void number_classes() {
-    const index_t rows = std::ssize(y_);
-    resize_large(class_numbers_, rows);
-    std::vector<int> small(small_labels, -1);
-    std::unordered_map<index_t, int> others;
-    const auto number_of = [&](index_t label) -> int& {
-      const auto place = static_cast<std::uint64_t>(label + 1);
-      return place < small_labels ? small[place] : others.try_emplace(label, -1).first->second;
-    };
-    for (index_t row = 0; row < rows; ++row) {
-      const auto label = static_cast<index_t>(y_[row]);
-      if (is_active(row) && std::exchange(number_of(label), 0) < 0) classes_.push_back(label);
-    }
-    std::sort(classes_.begin(), classes_.end());
-    for (int number = 0; number < std::ssize(classes_); ++number) number_of(classes_[number]) = number;
-    for (index_t row = 0; row < rows; ++row) {
-      if (is_active(row)) class_numbers_[row] = number_of(static_cast<index_t>(y_[row]));
-    }
+  static constexpr index_t small_labels = 1024;
+
+  /// Labels are nearly always small whole numbers, which have a place in a table. Others share the one after.
+  GPUML_INLINE static index_t place_of(double label) {
+    return label >= -1 && label < small_labels - 1 ? static_cast<index_t>(label) + 1 : small_labels;
   }
 
-  static constexpr std::size_t small_labels = 1024;
+  void number_classes(const cpu_launcher& host) {
+    const index_t rows = std::ssize(y_);
+    const double* weights = weights_or_null();
+    std::vector<counter> table(small_labels + 1);
+    host.for_each(rows, [=, y = y_.data(), seen = table.data()] GPUML_INLINE_LAMBDA(index_t row) {
+      if (weights == nullptr || weights[row] > 0) atomic_max(seen + place_of(y[row]), 1);
+    }, 1);
+    std::unordered_set<double> others;
+    for (index_t row = 0; table[small_labels] != 0 && row < rows; ++row) {
+      if (is_active(row) && place_of(y_[row]) == small_labels) others.insert(y_[row]);
+    }
+    classes_.assign(others.begin(), others.end());
+    for (index_t place = 0; place < small_labels; ++place) {
+      if (table[place] != 0) classes_.push_back(place - 1);
+    }
+    std::ranges::sort(classes_);
+    const index_t count = std::ssize(classes_);
+    for (index_t number = 0; number < count; ++number) table[place_of(static_cast<double>(classes_[number]))] = number;
+    class_numbers_.resize(rows);
+    host.for_each(rows, [=, y = y_.data(), known = table.data(), labels = classes_.data(), numbers = class_numbers_.data()] GPUML_INLINE_LAMBDA(index_t row) {
+      const index_t place = place_of(y[row]);
+      const index_t number = place < small_labels ? static_cast<index_t>(known[place])
+                                                  : first_not_below(labels, 0, count - 1, static_cast<index_t>(y[row]));
+      numbers[row] = weights == nullptr || weights[row] > 0 ? static_cast<int>(number) : 0;
+    }, 1);
+  }
 
   std::vector<double> y_;
   std::vector<double> weights_;
   double largest_weight_ = 1;
   index_t active_;
   std::vector<index_t> classes_;
-  std::vector<int> class_numbers_;
+  host_array<int> class_numbers_;
 };
 
 }  // namespace gpuml::forest::detail

@@ -181,16 +181,52 @@ class sparse_node : public listed_node<Block, sparse_slots> {
   /// Calls `visit(rank, row, value)` for the node's entries whose ranks are in [lowest, lowest + span).
   template <class Visit>
   GPUML_INLINE void walk_rows(unsigned lowest, unsigned span, const Visit& visit) {
-    for (int tile = 0; tile < this->size(); tile += max_slots) {
-      walk(block, slots, table_.rows, 0, line_up_rows(tile),
-           [&] GPUML_INLINE_LAMBDA(int list, const entry_packet& packet) {
-             for (unsigned wanted = order_.within(packet.index, lowest, span); wanted != 0;
-                  wanted &= wanted - 1) {
-               const int i = lowest_one(wanted);
-               visit(order_.rank(packet.index[i]), slots.name[list], packet.value[i]);
-             }
-           });
+    if constexpr (std::is_same_v<Block, single_thread>) {
+      walk_rows_alone(lowest, span, visit);
+    } else {
+      const auto sift = [&] GPUML_INLINE_LAMBDA(int list, const entry_packet& packet) {
+        for (unsigned wanted = order_.within(packet.index, lowest, span); wanted != 0; wanted &= wanted - 1) {
+          const int i = lowest_one(wanted);
+          visit(order_.rank(packet.index[i]), slots.name[list], packet.value[i]);
+        }
+      };
+      for (int tile = 0; tile < this->size(); tile += max_slots)
+        walk(block, slots, table_.rows, 0, line_up_rows(tile), sift);
     }
+  }
+
+  /// A CPU could not predict which packets have such entries, so it lists those first, with no branch.
+  template <class Visit>
+  GPUML_INLINE void walk_rows_alone(unsigned lowest, unsigned span, const Visit& visit) const {
+    constexpr int most_hits = 128;
+    struct {
+      const entry_packet* packet;
+      int row;
+      unsigned wanted;
+    } hits[most_hits];
+    int count = 0;
+    const auto visit_hits = [&] GPUML_INLINE_LAMBDA() {
+      for (int next = 0; next < count;) {
+        auto& [packet, row, wanted] = hits[next];
+        const int i = lowest_one(wanted);
+        visit(order_.rank(packet->index[i]), row, packet->value[i]);
+        wanted &= wanted - 1;
+        next += wanted == 0 ? 1 : 0;
+      }
+      count = 0;
+    };
+    const feature_order order = order_;
+    for (int place = 0; place < this->size(); ++place) {
+      const int row = this->rows()[place];
+      const sparse_row entries = table_[row];
+      for (const entry_packet *packet = entries.packets, *end = packet + entries.packet_count; packet != end;
+           ++packet) {
+        hits[count] = {packet, row, order.within(packet->index, lowest, span)};
+        count += hits[count].wanted != 0 ? 1 : 0;
+        if (count == most_hits) visit_hits();
+      }
+    }
+    visit_hits();
   }
 
   [[nodiscard]] GPUML_INLINE int present_before(unsigned place) const {

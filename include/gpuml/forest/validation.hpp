@@ -1,6 +1,7 @@
 // Judges a forest on rows that it did not see: cross-validation, and permutation importance.
 #pragma once
 
+#include <gpuml/core/detail/sort.hpp>
 #include <gpuml/core/scorecard.hpp>
 #include <gpuml/forest/detail/ensemble/known_rows.hpp>
 #include <gpuml/forest/detail/predict/shuffled_rows.hpp>
@@ -35,9 +36,11 @@ namespace detail {
 /// turn.
 inline std::vector<int> folds_of(const targets& known, index_t folds, std::uint64_t seed) {
   std::vector<int> order = shuffled_order(std::ssize(known.y()), seed);
-  std::ranges::stable_sort(order, {}, [&](int row) {
-    return std::pair{!known.is_active(row), known.classes().empty() ? 0 : known.class_numbers()[row]};
-  });
+  const index_t last = std::ssize(known.classes()) + 1;
+  std::vector<index_t> strata(order.size());
+  for (std::size_t i = 0; i < order.size(); ++i)
+    strata[i] = !known.is_active(order[i]) ? last : (last > 1 ? known.class_numbers()[order[i]] : 0);
+  sort_by_key(strata, order, 0, bit_length(last));
   std::vector<int> dealt(order.size());
   for (index_t i = 0; i < std::ssize(order); ++i) dealt[order[i]] = static_cast<int>(i % folds);
   return dealt;

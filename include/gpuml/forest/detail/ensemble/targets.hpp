@@ -9,7 +9,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <unordered_map>
+#include <map>
 #include <unordered_set>
 
 namespace gpuml::forest::detail {
@@ -30,7 +30,7 @@ class targets {
     check_values(host, regression);
     require(!regression || (options.class_weights.empty() && !options.balance_classes),
             "regression takes no class weights");
-    if (!regression) weigh_classes(options);
+    if (!regression) weigh_classes(host, options);
     normalise_weights();
     if (!regression) number_classes(host);
   }
@@ -92,35 +92,37 @@ class targets {
   /// It also turns -0 into 0.
   void check_values(const cpu_launcher& host, bool regression) {
     counter first_bad = 0;  // complemented
-    host.for_each(std::ssize(y_), [=, y = y_.data(), weights = weights_or_null(), bad = &first_bad] GPUML_INLINE_LAMBDA(index_t row) {
-      if (bit_cast<std::uint64_t>(y[row]) == 1ULL << 63U) y[row] = 0;
-      if (fault_of(y[row], weights != nullptr ? weights[row] : 1, regression) != nullptr)
-        atomic_max(bad, ~static_cast<counter>(row));
-    }, 1);
+    host.for_each(
+        std::ssize(y_),
+        [=, y = y_.data(), weights = weights_or_null(), bad = &first_bad] GPUML_INLINE_LAMBDA(index_t row) {
+          if (bit_cast<std::uint64_t>(y[row]) == 1ULL << 63U) y[row] = 0;
+          if (fault_of(y[row], weights != nullptr ? weights[row] : 1, regression) != nullptr)
+            atomic_max(bad, ~static_cast<counter>(row));
+        },
+        1);
     if (const auto row = static_cast<index_t>(~first_bad); first_bad != 0)
       throw row_error{row, fault_of(y_[row], weights_.empty() ? 1 : weights_[row], regression)};
   }
 
-  void weigh_classes(const train_options& options) {
+  void weigh_classes(const cpu_launcher& host, const train_options& options) {
     if (options.class_weights.empty() && !options.balance_classes) return;
     weights_.resize(y_.size(), 1);
     scale_weights();
-    if (options.balance_classes) {
-      std::unordered_map<double, double> totals;
-      for (std::size_t row = 0; row < y_.size(); ++row) totals[y_[row]] += weights_[row];
-      for (std::size_t row = 0; row < y_.size(); ++row)
-        weights_[row] = weights_[row] > 0 ? weights_[row] / totals[y_[row]] : 0;
-    }
-    std::unordered_map<double, double> factors;
+    number_classes(host);
+    std::vector<double> totals(classes_.size(), options.balance_classes ? 0 : 1);
+    for (index_t row = 0; options.balance_classes && row < class_numbers_.size(); ++row)
+      totals[class_numbers_[row]] += weights_[row];
+    std::map<index_t, double> by_label;
     for (const class_weight& given : options.class_weights) {
-      double& factor = factors.try_emplace(static_cast<double>(given.label), 1).first->second;
+      double& factor = by_label.try_emplace(given.label, 1).first->second;
       factor *= given.weight;
       require(is_finite(2 * factor) && given.weight >= 0, "the weight of class ", given.label,
               " must be finite and not negative");
     }
-    for (std::size_t row = 0; row < y_.size(); ++row) {
-      if (const auto factor = factors.find(y_[row]); factor != factors.end()) weights_[row] *= factor->second;
-    }
+    std::vector<double> factors;
+    for (const index_t label : classes_) factors.push_back(by_label.try_emplace(label, 1).first->second);
+    for (index_t row = 0; row < class_numbers_.size(); ++row)
+      weights_[row] = weights_[row] / totals[class_numbers_[row]] * factors[class_numbers_[row]];
   }
 
   /// By a power of two, which loses nothing.
@@ -154,9 +156,12 @@ class targets {
     const index_t rows = std::ssize(y_);
     const double* weights = weights_or_null();
     std::vector<counter> table(small_labels + 1);
-    host.for_each(rows, [=, y = y_.data(), seen = table.data()] GPUML_INLINE_LAMBDA(index_t row) {
-      if (weights == nullptr || weights[row] > 0) atomic_max(seen + place_of(y[row]), 1);
-    }, 1);
+    host.for_each(
+        rows,
+        [=, y = y_.data(), seen = table.data()] GPUML_INLINE_LAMBDA(index_t row) {
+          if (weights == nullptr || weights[row] > 0) atomic_max(seen + place_of(y[row]), 1);
+        },
+        1);
     std::unordered_set<double> others;
     for (index_t row = 0; table[small_labels] != 0 && row < rows; ++row) {
       if (is_active(row) && place_of(y_[row]) == small_labels) others.insert(y_[row]);
@@ -167,14 +172,20 @@ class targets {
     }
     std::ranges::sort(classes_);
     const index_t count = std::ssize(classes_);
-    for (index_t number = 0; number < count; ++number) table[place_of(static_cast<double>(classes_[number]))] = number;
+    for (index_t number = 0; number < count; ++number)
+      table[place_of(static_cast<double>(classes_[number]))] = number;
     class_numbers_.resize(rows);
-    host.for_each(rows, [=, y = y_.data(), known = table.data(), labels = classes_.data(), numbers = class_numbers_.data()] GPUML_INLINE_LAMBDA(index_t row) {
-      const index_t place = place_of(y[row]);
-      const index_t number = place < small_labels ? static_cast<index_t>(known[place])
-                                                  : first_not_below(labels, 0, count - 1, static_cast<index_t>(y[row]));
-      numbers[row] = weights == nullptr || weights[row] > 0 ? static_cast<int>(number) : 0;
-    }, 1);
+    host.for_each(
+        rows,
+        [=, y = y_.data(), known = table.data(), labels = classes_.data(), numbers = class_numbers_.data()]
+        GPUML_INLINE_LAMBDA(index_t row) {
+          const index_t place = place_of(y[row]);
+          const index_t number = place < small_labels
+                                     ? static_cast<index_t>(known[place])
+                                     : first_not_below(labels, 0, count - 1, static_cast<index_t>(y[row]));
+          numbers[row] = weights == nullptr || weights[row] > 0 ? static_cast<int>(number) : 0;
+        },
+        1);
   }
 
   std::vector<double> y_;

@@ -92,6 +92,17 @@ TEMPLATE_TEST_CASE("a table's model predicts as one of its features would, and s
   }
 }
 
+TEST_CASE("what the table reader takes for a blank, a table's model does too", "[pmml]") {
+  const svm::record_model model = pmml::train(cpu{}, small_table(30, 2, 1)).model;
+  for (const char* mark : {"", "NA", "n/a", "null", "#N/A", "<NA>", "\\N", "?"}) {
+    CAPTURE(mark);
+    CHECK(std::isnan(model.encode(0, mark)));
+    CHECK(std::isnan(model.encode(1, mark)));
+  }
+  CHECK(std::isnan(model.encode(0, "None")));
+  CHECK(!std::isnan(model.encode(1, "None")));
+}
+
 TEMPLATE_TEST_CASE("a fold learns nothing from the rows that it holds out", "[pmml]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   io::table data = small_table(9, 0, 2);

@@ -13,22 +13,27 @@ namespace gpuml::io::detail {
 
 inline constexpr const char* skip_hint = "; set the skip_incomplete option to drop such rows";
 
-/// Whether a trimmed cell is empty, or is what R, pandas, a database or a spreadsheet writes for no value.
+/// What R, pandas, a database or a spreadsheet writes for no value.
+inline constexpr std::array<std::string_view, 11> missing_marks{"NA",  "NaN", "nan",  "NULL", "null", "N/A",
+                                                                "n/a", "?",   "#N/A", "<NA>", "\\N"};
+/// Where numbers are expected, these can mean nothing else either.
+inline constexpr std::array<std::string_view, 7> missing_number_marks{"None", "none", "na", "nil",
+                                                                      "-nan", "-",    "."};
+
+/// The cell is trimmed.
 inline bool is_missing(std::string_view cell) {
-  static constexpr std::array<std::string_view, 11> marks{"NA",  "NaN", "nan",  "NULL", "null", "N/A",
-                                                          "n/a", "?",   "#N/A", "<NA>", "\\N"};
-  return cell.empty() || (cell.size() <= 4 && !is_digit(cell[0]) && std::ranges::count(marks, cell) > 0);
+  return cell.empty() ||
+         (cell.size() <= 4 && !is_digit(cell[0]) && std::ranges::count(missing_marks, cell) > 0);
 }
 
 /// In an array, it is NaN.
 inline bool is_missing(double cell) { return std::bit_cast<std::uint64_t>(cell) << 1U > 0x7ffULL << 53U; }
 
-/// Where numbers are expected, words such as "None" can mean nothing else either.
+/// In any case of letters.
 inline bool is_missing_number(std::string_view cell) {
   if (!cell.empty() && (cell.size() > 4 || is_digit(cell.back()))) return false;
   const std::string word = lower_case(std::string{cell});
-  return is_missing(cell) || is_missing(word) || word == "na" || word == "none" || word == "nil" ||
-         word == "-nan" || word == "-" || word == ".";
+  return is_missing(cell) || is_missing(word) || std::ranges::count(missing_number_marks, word) > 0;
 }
 
 /// Among numbered ids or labels, "NA" is a missing one. Among words it may be North America. So a reader

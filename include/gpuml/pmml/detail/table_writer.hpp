@@ -1,6 +1,7 @@
 // Writes an SVM, and the encoding of the table that it was trained on, as a PMML 4.4 document.
 #pragma once
 
+#include <gpuml/io/detail/missing.hpp>
 #include <gpuml/pmml/detail/xml.hpp>
 #include <gpuml/svm/detail/table_encoding.hpp>
 
@@ -110,8 +111,12 @@ class table_writer {
               "dataType", is_number ? "double" : "string");
       for (std::size_t level = 0; !is_number && level <= column.levels.size(); ++level)
         add(field, "Value", "value", level_name(each.column, level));
-      for (const char* mark : {"?", "NA", "N/A", "NaN", "NULL"})
-        add(field, "Value", "value", mark, "property", "missing");
+      const auto add_missing = [&](std::string_view mark) {
+        if (std::ranges::count(column.levels, mark) == 0)
+          add(field, "Value", "value", mark, "property", "missing");
+      };
+      std::ranges::for_each(io::detail::missing_marks, add_missing);
+      if (is_number) std::ranges::for_each(io::detail::missing_number_marks, add_missing);
       add(mining, "MiningField", "name", name, "missingValueReplacement",
           is_number ? concat(each.mean) : level_name(each.column, column.levels.size()),
           "missingValueTreatment", is_number ? "asMean" : "asValue", "invalidValueTreatment",

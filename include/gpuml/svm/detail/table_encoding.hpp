@@ -115,8 +115,9 @@ class table_encoding {
     if (!is_category(column))
       return push(own[0], is_blank(cell(row, column)) ? own[0].mean : cell(row, column));
     const int level = level_of(row, column);
-    const auto set = std::ranges::equal_range(own, level, {}, &table_feature::level);
-    for (const table_feature& feature : own[0].offset != 0 ? own : std::span{set.begin(), set.end()})
+    const auto first = std::ranges::lower_bound(own, level, {}, &table_feature::level);
+    const std::span set{first, std::ranges::upper_bound(own, level, {}, &table_feature::level)};
+    for (const table_feature& feature : own[0].offset != 0 ? own : set)
       push(feature, feature.level == level ? 1 : 0);
   }
 

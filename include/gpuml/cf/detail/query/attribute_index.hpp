@@ -113,10 +113,11 @@ class attribute_index {
       require(io::detail::is_missing_number(words[i]), "the attribute '", table_.columns[found.column].name,
               "' has '", words[i], "' among its numbers");
     }
-    const auto equal = std::ranges::equal_range(numbers, bound, {}, &std::pair<double, int>::first);
+    const auto below = std::ranges::lower_bound(numbers, bound, {}, &std::pair<double, int>::first);
+    const auto above = std::ranges::upper_bound(numbers, bound, {}, &std::pair<double, int>::first);
     const bool takes_equal = relation.ends_with('=');
-    auto first = relation[0] == '<' ? numbers.begin() : (takes_equal ? equal.begin() : equal.end());
-    const auto last = relation[0] == '>' ? numbers.end() : (takes_equal ? equal.end() : equal.begin());
+    auto first = relation[0] == '<' ? numbers.begin() : (takes_equal ? below : above);
+    const auto last = relation[0] == '>' ? numbers.end() : (takes_equal ? above : below);
     for (; first != last; ++first) found.passes[1 + first->second] = 1;
   }
 

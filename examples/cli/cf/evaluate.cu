@@ -146,7 +146,7 @@ void cf_search(arguments& args) {
         found = cf::grid_search(exec, parts, grid, flags.similarity, base, options);
       });
   std::ranges::stable_sort(found.points, std::greater{},
-                           [](const cf::grid_point& each) { return each.scores.ndcg; });
+                           [](const cf::scored_settings& each) { return each.scores.ndcg; });
   warn_unless_ranked(found.points[0].scores);
   print("lists,ndcg@", options.top, ",precision@", options.top, ",recall@", options.top,
         ",catalogue_coverage\n");

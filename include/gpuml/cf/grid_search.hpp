@@ -14,15 +14,15 @@ struct grid_axes {
 };
 
 /// One combination.
-struct grid_point {
+struct scored_settings {
   cf::settings settings{};  ///< All of them.
   evaluation scores{};      ///< Without baselines.
 };
 
 /// What `grid_search` finds.
 struct grid_result {
-  std::vector<grid_point> points{};  ///< By shrink, then by list size, and then by half-life.
-  index_t best = 0;                  ///< The first point of highest nDCG.
+  std::vector<scored_settings> points{};  ///< By shrink, then by list size, and then by half-life.
+  index_t best = 0;                       ///< The first point of highest nDCG.
   /// With times, what is recently popular goes by the best half-life, or else by one of a week.
   std::vector<baseline> baselines{};
 };
@@ -39,11 +39,11 @@ inline list_arrays first_entries(const list_arrays& lists, int most) {
   return shorter;
 }
 
-inline std::vector<grid_point> points_of(const grid_axes& grid, const settings& base) {
+inline std::vector<scored_settings> points_of(const grid_axes& grid, const settings& base) {
   const auto or_own = []<class T>(const std::vector<T>& values, T own) {
     return values.empty() ? std::vector{own} : values;
   };
-  std::vector<grid_point> points;
+  std::vector<scored_settings> points;
   settings chosen = base;
   for (const double shrink : or_own(grid.shrinks, base.shrink)) {
     for (const int list_size : or_own(grid.list_sizes, base.list_size)) {
@@ -61,9 +61,9 @@ inline std::vector<grid_point> points_of(const grid_axes& grid, const settings& 
 }
 
 /// Settings whose table and index serve every point.
-inline settings widest_of(const std::vector<grid_point>& points) {
+inline settings widest_of(const std::vector<scored_settings>& points) {
   settings widest = points[0].settings;
-  for (const grid_point& each : points) {
+  for (const scored_settings& each : points) {
     const int size = each.settings.list_size;
     widest.list_size = size == 0 || widest.list_size == 0 ? 0 : greater(widest.list_size, size);
     widest.shrink = greater(widest.shrink, each.settings.shrink);
@@ -76,7 +76,7 @@ inline namespace GPUML_ABI {
 
 template <class Executor, class Similarity>
 grid_result search_on(const Executor& executor, const rating_split& parts, const Similarity& similarity,
-                      const std::vector<grid_point>& points, const evaluation_options& options) {
+                      const std::vector<scored_settings>& points, const evaluation_options& options) {
   constexpr double week = 7;
   thread_pool& threads = state_of(executor).threads();
   settings widest = widest_of(points);
@@ -101,7 +101,7 @@ grid_result search_on(const Executor& executor, const rating_split& parts, const
   list_arrays longest;
   list_arrays lists;
   std::unique_ptr<const list_judge> judge;
-  for (const grid_point& point : points) {
+  for (const scored_settings& point : points) {
     const settings& chosen = point.settings;
     const bool is_new_shrink = result.points.empty() || result.points.back().settings.shrink != chosen.shrink;
     builder.set_shrink(chosen.shrink);
@@ -117,9 +117,9 @@ grid_result search_on(const Executor& executor, const rating_split& parts, const
         {chosen, judged(engine, parts.test, *judge, {.top = options.top, .progress = tick})});
     report_progress(tick, 0, 0);
   }
-  const auto ndcg = [](const grid_point& each) { return each.scores.ndcg; };
+  const auto ndcg = [](const scored_settings& each) { return each.scores.ndcg; };
   result.best = std::ranges::max_element(result.points, {}, ndcg) - result.points.begin();
-  const settings timed = std::ranges::max(result.points, {}, [&](const grid_point& each) {
+  const settings timed = std::ranges::max(result.points, {}, [&](const scored_settings& each) {
                            return each.settings.half_life > 0 ? ndcg(each) : -1;
                          }).settings;
   result.baselines =

@@ -51,7 +51,7 @@ class forest_sweep {
     });
     const testing::cluster_set set = clustered(200'000, 28);
     for_each_kind("depth", [&] {
-      for (const int depth : {2, 4, 8, 12, 16, 24, 48}) add(depth, set, depth, 32);
+      for (const int depth : {2, 4, 8, 10, 12, 16, 24, 48}) add(depth, set, depth, 32);
     });
     points_.report(state);
   }

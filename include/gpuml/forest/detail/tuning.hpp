@@ -70,6 +70,10 @@ inline constexpr int cpu_own_rows = 256;
 /// Enough trees, and their rows, to keep every block busy between two progress reports (forest/fashion).
 inline constexpr index_t gpu_batch_trees = 256;
 inline constexpr index_t gpu_batch_rows = index_t{1} << 27;
+/// With teams, fewer fill the card, in less memory, and the host collects while more grow
+/// (forest/clusters-1m).
+inline constexpr index_t least_teamed_trees = 32;
+inline constexpr index_t teamed_batch_rows = 34'000'000;
 /// Small rounds are collected together, up to so many of them or of their nodes (forest/20ng-shallow).
 inline constexpr index_t gpu_batch_rounds = 16;
 inline constexpr index_t gpu_batch_nodes = index_t{1} << 18;

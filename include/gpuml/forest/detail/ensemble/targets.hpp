@@ -120,6 +120,7 @@ class targets {
               " must be finite and not negative");
     }
     std::vector<double> factors;
+    factors.reserve(classes_.size());
     for (const index_t label : classes_) factors.push_back(by_label.try_emplace(label, 1).first->second);
     for (index_t row = 0; row < class_numbers_.size(); ++row)
       weights_[row] = weights_[row] / totals[class_numbers_[row]] * factors[class_numbers_[row]];

@@ -176,10 +176,11 @@ memory_plan trainer<Executor, Layout>::wished_plan() const {
   // Enough trees to keep every block busy, but few enough that progress is reported every so often.
   const index_t blocks =
       lesser(grower<Executor>::blocks(launcher_, job_.block_size), growing_trees::max_takers);
-  const index_t trees = communicator_.size() *
-                        (launcher_type::is_gpu ? lesser(tuning::gpu_batch_trees,
-                                                        ceil_div(tuning::gpu_batch_rows, shape_.active_rows))
-                                               : 2 * blocks);
+  index_t gpu_trees = lesser(tuning::gpu_batch_trees, ceil_div(tuning::gpu_batch_rows, shape_.active_rows));
+  if (job_.stages.team_blocks > 1 && !paged_)
+    gpu_trees = lesser(gpu_trees,
+                       greater(tuning::least_teamed_trees, tuning::teamed_batch_rows / shape_.active_rows));
+  const index_t trees = communicator_.size() * (launcher_type::is_gpu ? gpu_trees : 2 * blocks);
   const index_t rounds =
       launcher_type::is_gpu && !paged_
           ? lesser(tuning::gpu_batch_rounds,

@@ -41,7 +41,8 @@ class train_sweep {
     const labelled text = document_set({20'000, 4});
     move_budget("budget", wide, svm::rbf{}, 122'880'000, {20, 8, 4, 2.5});
     move_budget("paged", wide, svm::rbf{}, 122'880'000, {1, 0.5, 0.35, 0.25, 0.2, 0.16, 0.13, 0.1});
-    move_budget("text budget", text, svm::rbf{0.5}, 13'400'000, {500, 350, 250, 170, 85, 42, 30, 21, 15});
+    move_budget("text budget", text, svm::rbf{0.5}, 13'400'000,
+                {500, 350, 250, 170, 120, 85, 42, 30, 21, 15});
     points_.report(state);
   }
 

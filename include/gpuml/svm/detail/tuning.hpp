@@ -108,7 +108,7 @@ inline constexpr index_t gpu_cache_bytes = 24_GiB;
 inline constexpr index_t cpu_cache_bytes = 1_GiB;
 /// Problems run side by side while this share of their lines fits, since misses cost less than taking turns
 /// (sweep/train).
-inline constexpr double least_cached_share = 0.55;
+inline constexpr double least_cached_share = 0.2;
 
 /// Newton's system is factorised for up to this many features, and otherwise solved by conjugate gradients.
 inline constexpr index_t factorised_features = 256;

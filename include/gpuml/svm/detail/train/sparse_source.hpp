@@ -93,7 +93,7 @@ class sparse_source final : public kernel_source<Executor> {
     return cache_.slots >= lines_needed_ ? unlimited : cache_.slots / problems;
   }
 
-  /// Yes if most of the batch's lines would fit, or if the problem makes them little longer than its own.
+  /// Yes if enough of the batch's lines would fit, or if the problem makes them little longer than its own.
   bool admits(dual_problem& problem, index_t earlier, index_t set) override {
     if (holds_all()) return true;
     problem.pose();
@@ -104,10 +104,10 @@ class sparse_source final : public kernel_source<Executor> {
     const extent together = wanted_.with(problem, uses_);
     const index_t slots = slots_for(together.columns);
     const bool alike = 4 * together.columns <= 5 * std::ssize(problem.rows);
-    const bool mostly_fits =
+    const bool enough_fit =
         static_cast<double>(slots) >= tuning::least_cached_share * static_cast<double>(together.lines);
     const bool holds_sets = slots >= (earlier + 1) * round_up(set, weight_granule);
-    if (earlier > 0 && slots < together.lines && !(holds_sets && (alike || mostly_fits))) return false;
+    if (earlier > 0 && slots < together.lines && !(holds_sets && (alike || enough_fit))) return false;
     for (int i = 0; i < std::ssize(problem.rows); ++i)
       uses_[problem.rows[i]] =
           greater(uses_[problem.rows[i]], i < problem.variables ? line_and_column : column_only);

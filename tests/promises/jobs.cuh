@@ -27,7 +27,7 @@ struct inputs {
   table long_data;  ///< Enough rows for Newton's method.
   table text;
   table raw;
-  table many_raw;  ///< Enough rows for tiles.
+  dense_matrix<float> many_raw;  ///< Enough rows for tiles.
   io::rating_list ratings;
   csr_matrix<double> sparse = to_csr(data.x);
   csr_matrix<double> words = to_csr(text.x);
@@ -42,17 +42,17 @@ struct inputs {
 
   explicit inputs(int rows)
       : data(random_table({rows, 40, 0.2, 3})),
-        long_data(random_table({27 * rows, 5, 1, 2})),
+        long_data(random_table({index_t{27} * rows, 5, 1, 2})),
         text(random_table({rows, 1000, 0.01, 3})),
-        raw(raw_table(21 * rows, 2)),
-        many_raw(raw_table(82 * rows, 2)),
+        raw(raw_table(index_t{21} * rows, 2)),
+        many_raw(to_dense<float>(raw_table(index_t{82} * rows, 2).x)),
         ratings(with_times(random_ratings(rows, 100, 12 * rows), 30)) {}
 };
 
 template <class Model>
-result labels_by(const Model& prepared, const table& data, watch report) {
-  result labels(data.x.rows);
-  prepared.predict(data.x, {.labels = labels}, report);
+result labels_by(const Model& prepared, const matrix_view& x, watch report) {
+  result labels(x.rows);
+  prepared.predict(x, {.labels = labels}, report);
   return labels;
 }
 
@@ -71,7 +71,7 @@ job_list<Executor> svm_jobs(const inputs& in) {
   };
   return {
       {"svm::scorer",
-       [&in](exec e, watch report) { return labels_by(svm::scorer{e, in.machine}, in.data, report); }},
+       [&in](exec e, watch report) { return labels_by(svm::scorer{e, in.machine}, in.data.x, report); }},
       {"svm::train",
        [=, &in](exec e, watch report) { return objective(e, in.data.x, in.data, svm::rbf{}, report); }},
       {"svm::train, linear",
@@ -109,7 +109,7 @@ job_list<Executor> forest_jobs(const inputs& in) {
   };
   return {
       {"forest::predictor",
-       [&in](exec e, watch report) { return labels_by(forest::predictor{e, in.trees}, in.data, report); }},
+       [&in](exec e, watch report) { return labels_by(forest::predictor{e, in.trees}, in.data.x, report); }},
       {"forest::predictor, raw",
        [&in](exec e, watch report) {
          return labels_by(forest::predictor{e, in.raw_trees}, in.many_raw, report);

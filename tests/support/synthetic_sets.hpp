@@ -129,11 +129,15 @@ inline labelled_set<csr_matrix<float>> documents(const document_shape& shape) {
     });
     std::sort(first, first + words);
   });
+  std::vector<double> logs(shape.terms + words);
+  for (std::size_t i = 1; i < logs.size(); ++i) logs[i] = std::log(i);
+  set.x.indices.reserve(text.size());
+  set.x.values.reserve(text.size());
   for (auto word = text.begin(); word != text.end(); set.x.end_row()) {
     double norm = 0;
     for (const auto last = word + words; word != last;) {
-      const auto next = std::upper_bound(word, last, *word);
-      const double weight = (1 + std::log(next - word)) * std::log(2 + *word);
+      const auto next = std::find_if(word, last, [&](int term) { return term != *word; });
+      const double weight = (1 + logs[next - word]) * logs[2 + *word];
       set.x.push(*word, static_cast<float>(weight));
       norm += weight * weight;
       word = next;

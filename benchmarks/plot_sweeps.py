@@ -19,10 +19,9 @@ Series = list[tuple[float, float]]
 
 
 def brief(number: float) -> str:
-    for unit, letter in ((1e6, "M"), (1e3, "k")):
-        if number >= unit:
-            return f"{number / unit:.3g}{letter}"
-    return f"{number:.3g}"
+    if number >= 1e6:
+        return f"{number / 1e6:.3g}M"
+    return f"{number / 1e3:.3g}k" if number >= 1e4 else f"{number:.4g}"
 
 
 def panel(name: str, series: Series) -> list[str]:
@@ -35,7 +34,7 @@ def panel(name: str, series: Series) -> list[str]:
         for i, cost in enumerate(costs)
     ]
     parts = [
-        f'<text x="10" y="15" font-size="12">{name}: {min(costs):.3g} to {max(costs):.3g} ps</text>',
+        f'<text x="10" y="15" font-size="12">{name}: {brief(min(costs))} to {brief(max(costs))} ps</text>',
         '<path d="M10 110H270" stroke="#ccc"/>',
     ]
     for i, ((point, cost), (x, y)) in enumerate(zip(series, places, strict=True)):

@@ -55,12 +55,6 @@ std::size_t least_budget(const job<Executor>& each) {
   }
 }
 
-/// A paged job's late turns repeat its earlier ones, and on a GPU each costs many waits.
-template <class Executor>
-int after(int turn) {
-  return turn + 1 + (on_gpu<Executor> && turn >= 64 ? turn / 2 : 0);
-}
-
 __global__ void hold_stream(const volatile int* released) {
   while (*released == 0) {
   }
@@ -115,7 +109,7 @@ TEMPLATE_TEST_CASE("a failure at any allocation leaves the executor usable", "[p
     const result expected = each.run(exec, {});
     std::atomic<int>& until_failure = on_gpu<TestType> ? allocator.until_failure : news_until_failure;
     int failures = 0;
-    for (int turn = 0, left = -1; left < 0; turn = after<TestType>(turn)) {
+    for (int turn = 0, left = -1; left < 0; ++turn) {
       result found = expected;
       until_failure = turn;
       try {
@@ -142,7 +136,7 @@ TEMPLATE_TEST_CASE("a cancel at any progress call leaves the executor usable", "
     });
     CAPTURE(each.name, calls);
     CHECK(calls > 0);
-    for (int turn = 0; turn < calls; turn = after<TestType>(turn)) {
+    for (int turn = 0; turn < calls; ++turn) {
       int left = turn;
       CHECK_THROWS_AS(each.run(exec, [&](const progress& /*now*/) { return left-- > 0; }), cancelled);
       CHECK(exec.memory().current == 0);

@@ -199,7 +199,7 @@ class score_sweep {
       }
       return rows;
     };
-    for (const double density : {1., 0.3, 0.1, 0.02, 0.012, 0.003, 1e-3, 1e-4}) {
+    for (const double density : {1., 0.3, 0.1, 0.02, 0.007, 0.0055, 1e-3, 1e-4}) {
       const svm::rbf kernel{1 / (1 + density * features)};
       add(density, testing::random_model(kernel, to_dense(sparse_rows(2048, density, 1))),
           sparse_rows(16'384, density, 2), features, false);

@@ -131,6 +131,24 @@ TEST_CASE("a model climbs the ladder as its coefficients cancel more", "[svm][sa
   CHECK(methods.size() >= (uses_tensor_cores() ? 3 : 2));
 }
 
+TEST_CASE("a half and a byte serve between two slices and split halves", "[svm][sanitize]") {
+  const gpu exec = make_gpu();
+  const int classes = GENERATE(2, 7);
+  std::set<std::string_view> methods;
+  for (const index_t features : {128, 161, 700}) {
+    dense_matrix<double> rows = random_rows(531, features, 1);
+    rows.values[3 * features] = 4;  // beyond any headroom
+    for (const double reach : {1., 4., 16.}) {
+      const svm::model model = random_model(svm::rbf{reach / static_cast<double>(features)},
+                                            random_rows(301, features, 2), classes);
+      CAPTURE(features, classes, reach);
+      check_scores(exec, model, rows);
+      methods.insert(svm::scorer{exec, model}.method());
+    }
+  }
+  CHECK(methods.contains("tensor f16 + int8") == uses_tensor_cores());
+}
+
 TEMPLATE_TEST_CASE("pixels take one exact slice, and rows off their grid are still right", "[svm][sanitize]",
                    cpu, gpu) {
   const auto exec = make_executor<TestType>();

@@ -7,13 +7,14 @@
 namespace gpuml::svm::detail {
 
 enum class tile_path : std::uint8_t {
-  bits,        ///< 0/1 features, counted; values come from a table of doubles
-  sparse,      ///< an inverted index of the vectors, in double
-  halves,      ///< tensor cores: three products of f16 halves
-  slices,      ///< tensor cores: exact products of the bytes of fixed-point numbers
-  tensor_f64,  ///< tensor cores: doubles
-  f32,         ///< term by term
-  f64,         ///< term by term
+  bits,           ///< 0/1 features, counted; values come from a table of doubles
+  sparse,         ///< an inverted index of the vectors, in double
+  halves,         ///< tensor cores: three products of f16 halves
+  half_and_byte,  ///< tensor cores: fixed-point numbers, as an f16 product and two of bytes to correct it
+  slices,         ///< tensor cores: exact products of the bytes of fixed-point numbers
+  tensor_f64,     ///< tensor cores: doubles
+  f32,            ///< term by term
+  f64,            ///< term by term
 };
 
 /// A wrong kernel gets one message and is then replaced, so that no other errors follow.

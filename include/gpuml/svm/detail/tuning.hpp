@@ -15,7 +15,7 @@ inline constexpr double bit_cells_per_nonzero = 256;
 inline constexpr index_t dense_features = 64;
 inline constexpr double dense_cells_per_nonzero = 16;
 /// Tensor cores score sparser models quicker as dense, which is worth so many cells of memory (sweep/score).
-inline constexpr double tensor_cells_per_nonzero = 64;
+inline constexpr double tensor_cells_per_nonzero = 160;
 inline constexpr index_t tensor_cells = index_t{1} << 25;
 
 // The ladder.
@@ -40,6 +40,8 @@ inline constexpr index_t gpu_scratch_bytes = 192_MiB;
 inline constexpr index_t cpu_scratch_bytes = 16_MiB;
 /// With many classes a GPU takes up to four times that, for chunks of this many rows (score/classes-100).
 inline constexpr index_t gpu_chunk_rows = 8192;
+/// Sums by class may stay floats while no class has more pairs of tiles than this (score/classes-100).
+inline constexpr int float_sum_splits = 3;
 /// A vector is an outlier if it reaches this many times as far as all but a twentieth do (score/outliers).
 inline constexpr double outlier_reach = 4;
 /// A streamed model's pieces take this part of the budget, up to the size of a transfer.
@@ -55,10 +57,12 @@ inline constexpr int cpu_set_size = 128;
 inline constexpr int least_set_size = 32;
 /// The threads that search a set (train/a9a-hard).
 inline constexpr int set_threads = 256;
-/// A set is solved until its gap is this share of the problem's, since the variables outside it would undo
-/// more (train/a9a-hard). Problems side by side wait for the slowest, so its steps are capped too.
-inline constexpr double set_gap_share = 0.17;
+/// A set is solved until its gap is up to this share of the problem's, since the variables outside it would
+/// undo more (train/a9a-hard). Problems side by side wait for the slowest, so its steps are capped too.
+inline constexpr double set_gap_share = 0.22;
 inline constexpr int set_steps = 768;
+/// The steps of a small set overshoot by this share, as in successive over-relaxation (train/waves).
+inline constexpr double least_overshoot = 0.3;
 /// The working set is picked from the best variable of each of this many buckets for each of its places.
 inline constexpr int buckets_per_place = 4;
 /// Rounds after the end cost a few empty launches, and each look at the status costs a pause (train/a9a).

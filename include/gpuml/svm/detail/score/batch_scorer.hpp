@@ -95,7 +95,8 @@ class batch_scorer {
   template <class Layout>
   void score_tiles(const tile_pass& pass, const tile_pass& exact, const row_source& source,
                    const row_count& count, const row_list& unsettled) const {
-    const sum_job job = job_for(count, shape_.busy_rows);
+    sum_job job = job_for(count, shape_.busy_rows);
+    job.keeps_floats = keeps_floats(pass.format);
     tile_operand rows = scratch_.packed;
     rows.source = source;
     const auto add_sums = [&](vector_kind kind, const tile_pass& own) {
@@ -116,6 +117,13 @@ class batch_scorer {
   [[nodiscard]] sum_job job_for(const row_count& count, int busy_rows) const {
     return sum_job{{shape_.groups, shape_.columns}, count, shape_.max_splits, busy_rows, scratch_.sums}
         .with_rows(count.most);
+  }
+
+  /// Many small classes are bound by the traffic of their sums, which a few tiles' floats lose little in.
+  [[nodiscard]] bool keeps_floats(const tile_format& format) const {
+    return format.is_split() && format.epilogue == epilogue_type::floats &&
+           shape_.columns >= least_split_columns && shape_.max_splits <= tuning::float_sum_splits &&
+           store_.is_resident() && !store_.has_outliers();
   }
 
   /// The host reads it where it is waiting anyway.

@@ -38,8 +38,9 @@ struct sum_job {
   weight_table table;
   row_count count;
   int max_splits;
-  int busy_rows;  ///< Rows times parts that keep the executor busy.
-  double* sums;   ///< [part][column][row]
+  int busy_rows;              ///< Rows times parts that keep the executor busy.
+  double* sums;               ///< [part][column][row]
+  bool keeps_floats = false;  ///< In the first half of each part.
   bool adds = false;
   int rows = 0;
   int splits = 1;
@@ -77,7 +78,8 @@ struct sum_job {
                          .sums = sums + index_t{group} * splits * table.columns * rows,
                          .sum_stride = rows,
                          .adds = adds,
-                         .halves = table.halves.from(table.first_weight[group])};
+                         .halves = table.halves.from(table.first_weight[group]),
+                         .keeps_floats = keeps_floats};
     return whole.part(part % splits, splits);
   }
 
@@ -98,18 +100,26 @@ struct sum_job {
   template <int Count>
   GPUML_INLINE void pair_totals(int classes, int i, const int (&others)[Count], index_t row,
                                 double (&totals)[Count]) const {
-    const index_t part_size = index_t{table.columns} * rows;
+    keeps_floats ? add_pairs(reinterpret_cast<const float*>(sums) + row, classes, i, others, totals)
+                 : add_pairs(sums + row, classes, i, others, totals);
+  }
+
+ private:
+  template <class Sum, int Count>
+  GPUML_INLINE void add_pairs(const Sum* part, int classes, int i, const int (&others)[Count],
+                              double (&totals)[Count]) const {
+    const index_t part_size = index_t{table.columns} * rows * (std::is_same_v<Sum, float> ? 2 : 1);
     const index_t group_size = splits * part_size;
     // A linear model has a column for each pair. Otherwise class i has one for each other class.
     const index_t own_start = table.groups == 1 ? pair_index(classes, i, 0) * rows : i * group_size - rows;
     GPUML_UNROLL
     for (int k = 0; k < Count; ++k) totals[k] = 0;
     GPUML_ROLLED
-    for (int split = 0; split < splits; ++split, row += part_size) {
-      const double* others_sums = sums + row + index_t{i} * rows;
+    for (int split = 0; split < splits; ++split, part += part_size) {
+      const Sum* others_sums = part + index_t{i} * rows;
       GPUML_UNROLL
       for (int k = 0; k < Count; ++k) {
-        totals[k] += sums[own_start + row + index_t{others[k]} * rows] +
+        totals[k] += part[own_start + index_t{others[k]} * rows] +
                      (table.groups == 1 ? 0 : others_sums[others[k] * group_size]);
       }
     }

@@ -92,16 +92,17 @@ class piece_layout {
   };
 
   arrays take(arena& space) const {
-    return {space.take<double>(entries_),
-            space.take<std::int32_t>(is_dense_ ? 0 : entries_),
-            space.take<index_t>(is_dense_ ? 0 : count_ + 1),
-            space.take<index_t>(is_indexed_ ? entries_ : 0),
-            space.take<double>(is_indexed_ ? entries_ : 0),
-            space.take<int>(groups_ + 1),
-            space.take<index_t>(groups_),
-            space.take<double>(columns_ * stride_),
-            space.take<float>(float_copies_ * stride_ * columns_),
-            space.take<split_pair>(has_halves() ? stride_ * round_up(columns_, 8) / 2 : 0)};
+    return {
+        space.take<double>(entries_),
+        space.take<std::int32_t>(is_dense_ ? 0 : entries_),
+        space.take<index_t>(is_dense_ ? 0 : count_ + 1),
+        space.take<index_t>(is_indexed_ ? entries_ : 0),
+        space.take<double>(is_indexed_ ? entries_ : 0),
+        space.take<int>(groups_ + 1),
+        space.take<index_t>(groups_),
+        space.take<double>(columns_ * stride_),
+        space.take<float>(float_copies_ * stride_ * columns_),
+        space.take<split_pair>(has_halves() ? stride_ * round_up(columns_, 8) / 2 + 4 * weight_granule : 0)};
   }
 
   [[nodiscard]] GPUML_ALWAYS_INLINE bool has_halves() const {

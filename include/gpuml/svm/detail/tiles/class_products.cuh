@@ -56,12 +56,14 @@ class class_products {
 #pragma unroll
       for (int i = 0; i < granules; ++i) {
         const split_pair pair = split(own[2 * i] * scale, own[2 * i + 1] * scale);
-        parts[i].words[row] = pair.low;
-        parts[i].words[2 + row] = pair.high;
+        parts[i].words[row] = has_granule(i) ? pair.low : 0;
+        parts[i].words[2 + row] = has_granule(i) ? pair.high : 0;
       }
     }
-    const auto weights_from = [&](int first_column) {
-      return task_.halves.from(first_column / 8 * task_.weight_stride + first_).pairs + lane();
+    const split_pair* first_weights = task_.halves.from(first_).pairs + lane();
+    const auto weights_from = [=, stride =
+                                      static_cast<unsigned>(task_.weight_stride / 2)](unsigned first_column) {
+      return first_weights + std::uint64_t{first_column} * stride;
     };
     const auto add = [&](int granule, const split_pair& weights, float (&sums)[2][4]) {
       const std::uint32_t both[] = {weights.high, weights.low};
@@ -74,53 +76,78 @@ class class_products {
  private:
   GPUML_DEVICE static int lane() { return static_cast<int>(threadIdx.x % warp_size); }
 
+  [[nodiscard]] GPUML_DEVICE bool has_granule(int i) const {
+    return class_granule * i < task_.vectors.count - first_;
+  }
+
   /// A lane's weights for one granule are `Stride` after those for the last. `add` has two sets of sums, and
-  /// `units` are what each row's are worth.
+  /// `units` are what each row's are worth. Floats are zeros past the task's end, so their loads need no
+  /// test.
   template <class T, int Stride, class WeightsFrom, class Add>
   GPUML_DEVICE void for_each_eight_columns(const WeightsFrom& weights_from, const Add& add,
                                            const T (&units)[2]) const {
-    const int count = task_.vectors.count - first_;
+    constexpr bool is_float = std::is_same_v<T, float>;
     const auto* next = weights_from(0);
     std::decay_t<decltype(*next)> weights[granules] = {};
     const auto load = [&](int first, int last) {
 #pragma unroll
       for (int i = first; i < last; ++i) {
-        if (class_granule * i < count) weights[i] = next[Stride * i];
+        if (is_float || has_granule(i)) weights[i] = next[Stride * i];
       }
     };
     load(0, granules);
     int column = lane() % 4 * 2;
-    double* first_sum = task_.sums + column * task_.sum_stride + first_row_;
+    index_t place = column * task_.sum_stride + first_row_;
 #pragma unroll 1
-    for (int done = 8; done < task_.columns + 8; done += 8, column += 8, first_sum += 8 * task_.sum_stride) {
+    for (int done = 8; done < task_.columns + 8; done += 8, column += 8, place += 8 * task_.sum_stride) {
       next = weights_from(done < task_.columns ? done : 0);
+      // A warp that waits for any of its loads waits for the last, so those must find the nearest cache
+      // ready.
+      if (is_float && done + 8 < task_.columns) prefetch(weights_from(done + 8) + (granules - 1) * lane());
       T sums[2][2][4] = {};  // for even and odd granules, so that the instructions overlap
 #pragma unroll
       for (int half = 0; half < granules; half += granules / 2) {
-        if (class_granule * half >= count) break;
+        if (half > 0 && !has_granule(half)) break;
 #pragma unroll
         for (int i = half; i < half + granules / 2; ++i) add(i, weights[i], sums[i % 2]);
         load(half, half + granules / 2);
       }
-      double totals[4];
+      T totals[4];
 #pragma unroll
       for (int i = 0; i < 4; ++i)
         totals[i] = ((sums[0][0][i] + sums[1][0][i]) + (sums[0][1][i] + sums[1][1][i])) * units[i / 2];
-      put(first_sum, column, totals);
+      if (is_float && task_.keeps_floats) {
+        put(reinterpret_cast<T*>(task_.sums) + place, column, totals);
+      } else {
+        put(task_.sums + place, column, totals);
+      }
     }
   }
 
-  GPUML_DEVICE void put(double* first_sum, int column, const double (&totals)[4]) const {
-    const auto for_each_sum = [&](const auto& write) {
+  GPUML_DEVICE static void prefetch(const void* line) {
+    asm volatile("prefetch.global.L1 [%0];" ::"l"(line));
+  }
+
+  template <class Sum, class T>
+  GPUML_DEVICE void put(Sum* first_sum, int column, const T (&totals)[4]) const {
+    const auto has = [&](int i) {
+      return column + i % 2 < task_.columns && first_row_ + i / 2 * Fragment::row_step < task_.rows.count;
+    };
+    const auto sum = [&](int i) { return first_sum + i % 2 * task_.sum_stride + i / 2 * Fragment::row_step; };
+    if (first_ == 0 && !task_.adds) {
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
-        const int row = i / 2 * Fragment::row_step;
-        if (column + i % 2 < task_.columns && first_row_ + row < task_.rows.count)
-          write(first_sum + i % 2 * task_.sum_stride + row, totals[i]);
+        if (has(i)) *sum(i) = totals[i];
       }
-    };
-    if (first_ == 0 && !task_.adds) return for_each_sum([](double* sum, double total) { *sum = total; });
-    for_each_sum([](double* sum, double total) { atomicAdd(sum, total); });
+    } else if (has(3)) {  // spares each atomic a branch
+#pragma unroll
+      for (int i = 0; i < 4; ++i) atomicAdd(sum(i), totals[i]);
+    } else {
+#pragma unroll
+      for (int i = 0; i < 3; ++i) {
+        if (has(i)) atomicAdd(sum(i), totals[i]);
+      }
+    }
   }
 
   const sum_task& task_;

@@ -36,7 +36,9 @@ GPUML_INLINE void finish_values(const Kernel& kernel, value_form form, T* sums, 
 enum class epilogue_type : std::uint8_t { floats, float_pairs, doubles };
 
 /// For tensor cores a row is a series of *steps*, each one instruction deep. A step has 32 bytes of each of
-/// its parts: the high and low halves of 16 features, each slice of 32 features, or 4 doubles.
+/// its parts: the high and low halves of 16 features, each slice of 32 features, or 4 doubles. With a half
+/// and a byte, 32 features have two parts of halves, then those rounded to bytes, and then what the halves
+/// leave.
 struct tile_format {
   tile_path path = tile_path::f64;
   int units = 0;  ///< A row.
@@ -50,18 +52,20 @@ struct tile_format {
 
   value_form form = value_form::exact;
 
-  [[nodiscard]] GPUML_INLINE bool on_tensor_cores() const {
-    return path == tile_path::halves || path == tile_path::slices || path == tile_path::tensor_f64;
+  [[nodiscard]] GPUML_INLINE bool is_split() const {
+    return path == tile_path::halves || path == tile_path::half_and_byte || path == tile_path::slices;
   }
 
-  [[nodiscard]] GPUML_INLINE bool is_rounded() const {
-    return path == tile_path::halves || path == tile_path::slices || path == tile_path::f32;
+  [[nodiscard]] GPUML_INLINE bool on_tensor_cores() const {
+    return is_split() || path == tile_path::tensor_f64;
   }
+
+  [[nodiscard]] GPUML_INLINE bool is_rounded() const { return is_split() || path == tile_path::f32; }
 
   /// The features in a unit of one part.
   [[nodiscard]] GPUML_INLINE int features_per_unit() const {
     if (path == tile_path::bits) return 128;
-    if (path == tile_path::slices) return 16;
+    if (path == tile_path::slices || path == tile_path::half_and_byte) return 16;
     if (path == tile_path::halves) return 8;
     return path == tile_path::f32 ? 4 : 2;
   }
@@ -71,15 +75,19 @@ struct tile_format {
   [[nodiscard]] GPUML_INLINE index_t table_size() const { return 2 * width() + 1; }
 
   [[nodiscard]] const char* name() const {
-    constexpr const char* paths[] = {"bits", "sparse", "tensor split f16", "", "tensor f64", "f32", "f64"};
+    constexpr const char* paths[] = {
+        "bits", "sparse", "tensor split f16", "tensor f16 + int8", "", "tensor f64", "f32", "f64"};
     constexpr const char* slices[] = {"tensor int8", "tensor 2 x int8", "tensor 3 x int8", "tensor 4 x int8"};
     return path == tile_path::slices ? slices[parts - 1] : paths[static_cast<int>(path)];
   }
 };
 
+inline constexpr double half_and_byte_range = 127 << 12;
+
 inline tile_format format_for(tile_path path, index_t features, int slices = 1) {
   tile_format format{.path = path, .parts = path == tile_path::halves ? 2 : slices};
-  if (path == tile_path::halves || path == tile_path::f32) format.epilogue = epilogue_type::floats;
+  if (path == tile_path::half_and_byte) format.parts = 4;
+  if (format.is_rounded() && path != tile_path::slices) format.epilogue = epilogue_type::floats;
   if (path == tile_path::sparse) return format;
   const index_t step = path == tile_path::bits || path == tile_path::f32 ? 1 : 2;
   const index_t units = round_up(ceil_div(greater<index_t>(features, 1), format.features_per_unit()), step);
@@ -158,7 +166,7 @@ struct alignas(8) split_pair {
 inline constexpr int least_split_columns = 4;
 
 /// Weights as the right operand of a product: for each eight columns and each granule, one pair for each
-/// lane.
+/// lane. A whole tile can be read from any granule.
 struct split_weights {
   const split_pair* pairs = nullptr;
   float unit = 1;  ///< What undoes their scaling into the range of halves.
@@ -204,8 +212,9 @@ struct sum_task {
   int columns;
   double* sums;
   index_t sum_stride;
-  bool adds = false;       ///< To what `sums` holds.
-  split_weights halves{};  ///< From `least_split_columns` on.
+  bool adds = false;          ///< To what `sums` holds.
+  split_weights halves{};     ///< From `least_split_columns` on.
+  bool keeps_floats = false;  ///< In the first half of `sums`. Only products with `halves` can.
 
   /// The task for some of the vectors. The parts' sums lie one after another.
   [[nodiscard]] GPUML_INLINE sum_task part(int split, int splits) const {

@@ -59,6 +59,7 @@ class ladder {
     add(floats());
     if (!tensor || extent_.features > tuning::sliced_features) return all;
     add(halves());
+    for (const double headroom : tuning::headrooms) add(half_and_byte(headroom));
     const bool on_grid = extent_.grid.slack < 0.5;
     if (on_grid || accuracy == precision::fast) add(slices(1, 1, epilogue_type::floats));
     if (on_grid) add(slices(1, 1, accurate_epilogue()));
@@ -105,8 +106,7 @@ class ladder {
 
   [[nodiscard]] tile_format format_of(tile_path path, int slices = 1) const {
     tile_format format = format_for(path, extent_.features, slices);
-    if (is_distance_ || path == tile_path::halves || path == tile_path::slices)
-      format.centre = extent_.centres;
+    if (is_distance_ || format.is_split()) format.centre = extent_.centres;
     // The error of a dot product grows with the row, where that of a distance is damped.
     if (!is_distance_ && format.is_rounded()) format.norm_limit = 4 * radius_ * radius_;
     return format;
@@ -144,11 +144,33 @@ class ladder {
     tile_format format = format_of(tile_path::halves);
     // Near 2^9, rows may be a hundred times larger, and low halves a million times smaller stay normal.
     format.scale = std::ldexp(1., 9 - std::ilogb(extent_.reach));
-    // Tensor cores truncate as they add floats, so the error grows with each step.
-    const double steps = static_cast<double>(format.width()) / 16;
-    return {format,
-            tensor_cost(format, 6, 0.12),
-            {(1 + steps) * float_rounding * radius_ * radius_, 0, float_value_error()}};
+    return {format, tensor_cost(format, 6, 0.12), {truncation(format), 0, float_value_error()}};
+  }
+
+  /// Tensor cores truncate as they add floats, so the error grows with each step of halves.
+  [[nodiscard]] double truncation(const tile_format& format) const {
+    return (1 + static_cast<double>(format.width()) / 16) * float_rounding * radius_ * radius_;
+  }
+
+  /// Both rows are rounded to steps, and the products that are dropped have a standard deviation in the sum.
+  [[nodiscard]] rounding_model fixed_point(const tile_format& format, double dropped) const {
+    const double rounding = format.slack / format.scale * std::sqrt(2. / 3);
+    return is_distance_ ? rounding_model{2 * dropped, 2 * rounding}
+                        : rounding_model{dropped + rounding * radius_};
+  }
+
+  /// Twenty bits, for two thirds of the halves' products. It takes a headroom as slices do.
+  [[nodiscard]] rung half_and_byte(double headroom) const {
+    tile_format format = format_of(tile_path::half_and_byte);
+    format.scale = half_and_byte_range / (headroom * extent_.reach);
+    // Each of a feature's two corrections lacks a byte times what rounding to 4,096s has left.
+    const double square = 256. * 4096 / 12 / (format.scale * format.scale);
+    const auto features = static_cast<double>(extent_.features);
+    rounding_model error = fixed_point(format, std::sqrt(2 * features) * square);
+    error.of_sum += truncation(format);
+    error.of_value = float_value_error();
+    error.of_twins = (is_distance_ ? 2 : 1) * features * square / 16;
+    return {format, tensor_cost(format, 4, 0.17), error};
   }
 
   /// Rows may reach `headroom` times as far from the centre as the data does.
@@ -170,15 +192,13 @@ class ladder {
       format.norm_limit = lesser(format.norm_limit, longest * longest / (format.scale * format.scale));
     }
 
-    // Both rows are rounded to steps, and each dropped product is of two bytes whose variance is 256^2 / 12.
+    // Each dropped product is of two bytes whose variance is 256^2 / 12.
     const double step = 1 / format.scale;
-    const double rounding = format.slack * step * std::sqrt(2. / 3);
     const double square = std::ldexp(1. / 12, 8 * count) * step * step;
     // Three slices also lose the last byte of their sum, which is like 12 more of them.
     const double dropped =
         std::sqrt(static_cast<double>(extent_.features * (count - 1) + (count == 3 ? 12 : 0))) * square;
-    rounding_model error = is_distance_ ? rounding_model{2 * dropped, 2 * rounding}
-                                        : rounding_model{dropped + rounding * radius_};
+    rounding_model error = fixed_point(format, dropped);
     if (count % 2 == 0)
       error.of_twins = (is_distance_ ? 2 : 1) * static_cast<double>(extent_.features) * square;
 

@@ -97,6 +97,8 @@ struct pack_rows {
 #ifdef __CUDA_ARCH__
     if (Policies::uses_slices && format.path == tile_path::halves) return store_halves(values, piece, units);
     if (Policies::uses_slices && format.path == tile_path::slices) return store_slices(values, piece, units);
+    if (Policies::uses_slices && format.path == tile_path::half_and_byte)
+      return store_half_and_byte(values, piece, units);
 #endif
     if (Policies::uses_f32 && format.path == tile_path::f32) {
       float rounded[4];
@@ -154,6 +156,25 @@ struct pack_rows {
     uint2* place = reinterpret_cast<uint2*>(units) + piece / 4 * 8 + piece % 4;
     place[0] = *reinterpret_cast<const uint2*>(high);
     place[4] = *reinterpret_cast<const uint2*>(low);
+  }
+
+  /// The half counts 256s, and its byte 4,096s.
+  GPUML_DEVICE void store_half_and_byte(double (&values)[4], int piece, unit* units) const {
+    alignas(8) __half high[4];
+    std::uint32_t rounded = 0;
+    std::uint32_t rest = 0;
+    for (int i = 0; i < 4; ++i) {
+      const bool fits = fabs(values[i] * format.scale) <= half_and_byte_range;
+      const int whole = fits ? __double2int_rn(values[i] * format.scale) : 0;
+      high[i] = __int2half_rn((whole + 128) >> 8);
+      rounded |= static_cast<std::uint32_t>((whole + 2048) >> 12 & 0xff) << 8 * i;
+      rest |= static_cast<std::uint32_t>(whole & 0xff) << 8 * i;
+      values[i] = fits ? whole * step : not_a_number();
+    }
+    unit* parts = units + piece / 8 * 8;
+    reinterpret_cast<uint2*>(parts)[piece % 8] = *reinterpret_cast<const uint2*>(high);
+    reinterpret_cast<std::uint32_t*>(parts + 4)[piece % 8] = rounded;
+    reinterpret_cast<std::uint32_t*>(parts + 6)[piece % 8] = rest;
   }
 
   /// With 128 added to each signed digit, they are the bytes of one unsigned number.

@@ -15,23 +15,108 @@ GPUML_DEVICE constexpr int fragment_place(int i) {
   return i / 2 % 2 * (Width / 4) + i / 4 * 2 + i % 2;
 }
 
+#if GPUML_DETAIL_WGMMA
+/// A line is released once the next has been started, so that the tensor cores are never idle.
+template <class Sums, class Ring>
+GPUML_DEVICE void multiply_lines(Sums& sums, Ring& ring, int first_row) {
+  constexpr int step_units = 2 * Sums::parts;
+  std::uint64_t rows = 0;
+  std::uint64_t vectors = 0;
+  const auto await_line = [&](int line) {
+    rows = describe_lines(ring.rows(line) + first_row / 64 * 64 * line_units);
+    vectors = describe_lines(ring.vectors());
+    ring.await_full();
+    admit_copies();
+  };
+  ring.await_turn(first_row);
+  await_line(0);
+  sums.template start_step<false>(rows, vectors);
+  int slot = 0;
+#pragma unroll 1
+  for (int line = 0;;) {
+    const int units = ring.lines.units_in(line);
+#pragma unroll
+    for (int place = step_units; place + step_units <= line_units; place += step_units) {
+      if (place < units) sums.template start_step<true>(rows + place, vectors + place);
+    }
+    slot = ring.current().slot;
+    ring.advance();
+    if (++line == ring.lines.count) break;
+    await_line(line);
+    sums.template start_step<true>(rows, vectors);
+    await_products<1>();
+    ring.release(slot);
+  }
+  ring.pass_turn(first_row);
+  await_products<0>();
+  ring.release(slot);
+  sums.pin_all();
+}
+
+#else
+/// One step's operands. A vector's part is loaded where it is used, 16 vectors at a time.
+template <int Parts>
+class step_operands {
+ public:
+  unit rows[Parts];
+
+  GPUML_DEVICE step_operands(const unit* row_lines, const unit* vector_lines, int place)
+      : vectors_(vector_lines + (lane() % 8 + lane() / 16 * 8) * line_units), place_(place) {
+#pragma unroll
+    for (int i = 0; i < Parts; ++i)
+      rows[i] = load_matrices(row_lines + lane() % 16 * line_units +
+                              ((place + 2 * i + lane() / 16) ^ swizzle_of(lane())));
+  }
+
+  [[nodiscard]] GPUML_DEVICE unit vectors(int first, int part) const {
+    return load_matrices(vectors_ + first * line_units +
+                         ((place_ + 2 * part + lane() / 8 % 2) ^ swizzle_of(lane())));
+  }
+
+  template <class Sum>
+  GPUML_DEVICE void add(Sum* sums, int row_part, const unit& sixteen) const {
+    multiply_add(sums, rows[row_part], sixteen.words);
+    multiply_add(sums + 4, rows[row_part], sixteen.words + 2);
+  }
+
+ private:
+  GPUML_DEVICE static int lane() { return static_cast<int>(threadIdx.x % warp_size); }
+
+  const unit* vectors_;
+  int place_;
+};
+
+template <class Sums, class Ring>
+GPUML_DEVICE void multiply_lines(Sums& sums, Ring& ring, int first_row) {
+#pragma unroll 1
+  for (int line = 0; line < ring.lines.count; ++line, ring.advance()) {
+    ring.await_full();
+#pragma unroll 1
+    for (int place = 0; place < ring.lines.units_in(line); place += 2 * Sums::parts)
+      sums.add_step({ring.rows(line) + first_row * line_units, ring.vectors(), place});
+    ring.release(ring.current().slot);
+  }
+}
+#endif
+
+template <class Sums, class Ring, class Real, int Count>
+GPUML_DEVICE void multiply_tile(Ring& ring, int first_row, Real (&dots)[Count]) {
+  Sums sums;
+  multiply_lines(sums, ring, first_row);
+#pragma unroll
+  for (int i = 0; i < Count; ++i) dots[fragment_place<2 * Count>(i)] = sums.template total<Real>(i);
+}
+
 /// Numbers in `Parts` parts, of falling size. A product of parts i and j is at level i + j, and the levels
 /// below the last part's are dropped. Slices keep a sum for each level, which is exact. Halves share one.
 template <class Sum, int Parts, int Width>
 class split_products {
   static constexpr bool is_exact = std::is_same_v<Sum, int>;
   static constexpr int levels = is_exact ? Parts : 1;
-  static constexpr int step_units = 2 * Parts;
 
  public:
-  template <class Ring, class Real>
-  GPUML_DEVICE void compute(Ring& ring, int first_row, Real (&dots)[Width / 2]) {
-    multiply(ring, first_row);
-#pragma unroll
-    for (int i = 0; i < Width / 2; ++i) dots[fragment_place<Width>(i)] = total<Real>(i);
-  }
+  static constexpr int parts = Parts;
 
- private:
   /// In the units of `product_unit`. Three or four slices are summed at the second level, where the format's
   /// limit on the norm keeps them within an int. Four also keep a byte of the third.
   template <class Real>
@@ -57,43 +142,7 @@ class split_products {
   }
 
 #if GPUML_DETAIL_WGMMA
-  /// A line is released once the next has been started, so that the tensor cores are never idle.
-  template <class Ring>
-  GPUML_DEVICE void multiply(Ring& ring, int first_row) {
-    std::uint64_t rows = 0;
-    std::uint64_t vectors = 0;
-    const auto await_line = [&](int line) {
-      rows = describe_lines(ring.rows(line) + first_row / 64 * 64 * line_units);
-      vectors = describe_lines(ring.vectors());
-      ring.await_full();
-      admit_copies();
-    };
-    ring.await_turn(first_row);
-    await_line(0);
-    start_step<false>(rows, vectors);
-    int slot = 0;
-#pragma unroll 1
-    for (int line = 0;;) {
-      const int units = ring.lines.units_in(line);
-#pragma unroll
-      for (int place = step_units; place + step_units <= line_units; place += step_units) {
-        if (place < units) start_step<true>(rows + place, vectors + place);
-      }
-      slot = ring.current().slot;
-      ring.advance();
-      if (++line == ring.lines.count) break;
-      await_line(line);
-      start_step<true>(rows, vectors);
-      await_products<1>();
-      ring.release(slot);
-    }
-    ring.pass_turn(first_row);
-    await_products<0>();
-    ring.release(slot);
-    pin_sums();
-  }
-
-  GPUML_DEVICE void pin_sums() {
+  GPUML_DEVICE void pin_all() {
 #pragma unroll
     for (int i = 0; i < levels * Width / 2; ++i) pin(sums_[i / (Width / 2)][i % (Width / 2)]);
   }
@@ -116,49 +165,76 @@ class split_products {
     close_products();
   }
 #else
-  template <class Ring>
-  GPUML_DEVICE void multiply(Ring& ring, int first_row) {
-#pragma unroll 1
-    for (int line = 0; line < ring.lines.count; ++line, ring.advance()) {
-      ring.await_full();
-#pragma unroll 1
-      for (int place = 0; place < ring.lines.units_in(line); place += step_units)
-        add_step(ring.rows(line) + first_row * line_units, ring.vectors(), place);
-      ring.release(ring.current().slot);
-    }
-  }
-
   /// The small products come first, since tensor cores truncate as they add floats.
-  GPUML_DEVICE void add_step(const unit* rows, const unit* vectors, int place) {
-    const auto lane = static_cast<int>(threadIdx.x % warp_size);
-    rows += lane % 16 * line_units;
-    vectors += (lane % 8 + lane / 16 * 8) * line_units;
-    unit row_parts[Parts];
-#pragma unroll
-    for (int i = 0; i < Parts; ++i)
-      row_parts[i] = load_matrices(rows + ((place + 2 * i + lane / 16) ^ swizzle_of(lane)));
+  GPUML_DEVICE void add_step(const step_operands<Parts>& step) {
 #pragma unroll
     for (int j = Parts - 1; j >= 0; --j) {
 #pragma unroll
       for (int first = 0; first < Width; first += 16) {
-        const unit part =
-            load_matrices(vectors + first * line_units + ((place + 2 * j + lane / 8 % 2) ^ swizzle_of(lane)));
+        const unit vectors = step.vectors(first, j);
 #pragma unroll
-        for (int i = Parts - 1 - j; i >= 0; --i) {
-          multiply_add(sums_[(i + j) % levels] + first / 2, row_parts[i], part.words);
-          multiply_add(sums_[(i + j) % levels] + first / 2 + 4, row_parts[i], part.words + 2);
-        }
+        for (int i = Parts - 1 - j; i >= 0; --i) step.add(sums_[(i + j) % levels] + first / 2, i, vectors);
       }
     }
   }
 #endif
 
+ private:
   Sum sums_[levels][Width / 2] = {};
+};
+
+/// Numbers as a half and a byte. The products of one with the other are small, so a byte will do for the
+/// half.
+template <int Width>
+class corrected_halves {
+ public:
+  static constexpr int parts = 4;
+
+  template <class Real>
+  [[nodiscard]] GPUML_DEVICE Real total(int i) const {
+    return fmaf(static_cast<float>(corrections_[i]), 0x1p-4F, sums_[i]);
+  }
+
+#if GPUML_DETAIL_WGMMA
+  GPUML_DEVICE void pin_all() {
+#pragma unroll
+    for (int i = 0; i < Width / 2; ++i) {
+      pin(sums_[i]);
+      pin(corrections_[i]);
+    }
+  }
+
+  template <bool Adds>
+  GPUML_DEVICE void start_step(std::uint64_t rows, std::uint64_t vectors) {
+    open_products();
+    start_product<Adds>(sums_, rows, vectors);
+    start_product<true>(sums_, rows + 2, vectors + 2);
+    start_product<Adds>(corrections_, rows + 4, vectors + 6);
+    start_product<true>(corrections_, rows + 6, vectors + 4);
+    close_products();
+  }
+#else
+  GPUML_DEVICE void add_step(const step_operands<parts>& step) {
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+#pragma unroll
+      for (int first = 0; first < Width; first += 16) {
+        step.add(sums_ + first / 2, i, step.vectors(first, i));
+        step.add(corrections_ + first / 2, 2 + i, step.vectors(first, 3 - i));
+      }
+    }
+  }
+#endif
+
+ private:
+  float sums_[Width / 2] = {};
+  int corrections_[Width / 2] = {};
 };
 
 /// What one unit of a format's dot products is worth.
 GPUML_DEVICE double product_unit(const tile_format& format) {
   const double step = 1 / format.scale;
+  if (format.path == tile_path::half_and_byte) return step * step * 0x1p16;
   if (format.path != tile_path::slices || format.parts == 1) return step * step;
   return step * step * (format.parts == 2 ? 0x1p8 : 0x1p24);
 }

@@ -228,6 +228,8 @@ struct tensor_engine {
     GPUML_DEVICE void multiply([[maybe_unused]] const tile_format& format, Real (&dots)[shape::size]) {
       if constexpr (is_float) {
         if (format.path == tile_path::halves) return products<float, 2>(dots);
+        if (format.path == tile_path::half_and_byte)
+          return multiply_tile<corrected_halves<width>>(ring_, warp_row_, dots);
         if (format.parts == 2) return products<int, 2>(dots);
         products<int, 1>(dots);
       } else {
@@ -244,8 +246,7 @@ struct tensor_engine {
 
     template <class Sum, int Parts>
     GPUML_DEVICE void products(Real (&dots)[shape::size]) {
-      split_products<Sum, Parts, width> sums;
-      sums.compute(ring_, warp_row_, dots);
+      multiply_tile<split_products<Sum, Parts, width>>(ring_, warp_row_, dots);
     }
 
     /// `sums_to(function)` replaces each dot product by that function of the kernel's sum.

@@ -34,8 +34,8 @@ chosen_format choose_format(training_rows<Executor, Policies>& rows,
         // Rows on a grid are not centred, so floats would round their sums too coarsely.
         if (each.needs_grid() && each.format.epilogue == epilogue_type::floats && accuracy != precision::fast)
           continue;
-        const bool can_be_finer = each.format.path == tile_path::slices ||
-                                  (each.format.path == tile_path::halves && features > tuning::half_features);
+        const bool can_be_finer = each.format.is_split() &&
+                                  (each.format.path != tile_path::halves || features > tuning::half_features);
         const double allowed = can_be_finer ? tolerance.if_cheap : tolerance.most;
         if (!(choices.value_error(each.error) <= allowed) && each.format.path != tile_path::f64) continue;
         rounding_model typical = each.error;

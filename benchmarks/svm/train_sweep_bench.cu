@@ -15,15 +15,15 @@ class train_sweep {
     points_.move("rows");
     for (const index_t rows : {1000, 1024, 1025, 4000, 16'000, 64'000, 199'999, 200'000, 1'000'000})
       add(rows, cluster_set({rows, 28}), svm::rbf{});
+    const labelled documents = document_set({1'000'000});
     points_.move("sparse rows");
     for (const index_t rows : {1000, 4000, 16'000, 50'000, 60'000, 150'000})
-      add(rows, document_set({rows}), svm::rbf{0.5});
+      add_first(rows, documents, svm::rbf{0.5});
     points_.move("linear rows");
     for (const index_t rows : {1025, 4096, 4097, 30'000, 200'000, 1'000'000})
       add(rows, cluster_set({rows, 28}), svm::linear{});
     points_.move("linear text");
-    for (const index_t rows : {8193, 30'000, 200'000, 1'000'000})
-      add(rows, document_set({rows}), svm::linear{});
+    for (const index_t rows : {8193, 30'000, 200'000, 1'000'000}) add_first(rows, documents, svm::linear{});
     points_.move("classes");
     for (const int classes : {2, 3, 6, 10, 20, 50, 150, 250, 400})
       add(classes, cluster_set({20'000, 28, classes, 0.4}), svm::rbf{});
@@ -39,10 +39,9 @@ class train_sweep {
     // The budget is a multiple of the data's size. Going from resident to paged rows may cost more.
     const labelled wide = cluster_set({30'000, 1024});
     const labelled text = document_set({20'000, 4});
-    move_budget("budget", wide, svm::rbf{}, 122'880'000, {20, 8, 4, 2.5});
-    move_budget("paged", wide, svm::rbf{}, 122'880'000, {1, 0.5, 0.35, 0.25, 0.2, 0.16, 0.13, 0.1});
-    move_budget("text budget", text, svm::rbf{0.5}, 13'400'000,
-                {500, 350, 250, 170, 120, 85, 42, 30, 21, 15});
+    move_budget("budget", wide, svm::rbf{}, 122'880'000, {8, 4, 2.5});
+    move_budget("paged", wide, svm::rbf{}, 122'880'000, {1, 0.5, 0.25, 0.2, 0.16, 0.13, 0.1});
+    move_budget("text budget", text, svm::rbf{0.5}, 13'400'000, {350, 250, 170, 120, 85, 42, 30, 21, 15});
     points_.report(state);
   }
 
@@ -61,6 +60,11 @@ class train_sweep {
   template <class Point>
   void add(Point point, const labelled& data, const svm::any_kernel& kernel, double c = 1) {
     add_on(exec_, static_cast<double>(point), resident_matrix{exec_, data.x}, data.y, kernel, c);
+  }
+
+  void add_first(index_t rows, const labelled& data, const svm::any_kernel& kernel) {
+    add_on(exec_, static_cast<double>(rows), resident_matrix{exec_, data.x.view().slice(0, rows)},
+           {data.y.begin(), data.y.begin() + rows}, kernel, 1);
   }
 
   void add_on(const gpu& exec, double point, const matrix_view& x, const std::vector<double>& y,

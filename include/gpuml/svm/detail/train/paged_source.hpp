@@ -25,15 +25,16 @@ class paged_source final : public kernel_source<Executor> {
   using job_kernel = typename Policies::kernel;
 
  public:
-  /// `columns` is as for table_source.
+  /// `columns` is as for table_source. There is room for a working set of rows that have `set_units`.
   paged_source(training_rows<Executor, Policies>& rows, const std::vector<job_kernel>& kernels,
-               const tile_format& format, const std::vector<int>& columns)
+               const tile_format& format, const std::vector<int>& columns, int set_units)
       : launcher_(rows.executor()),
         rows_(rows),
         kernels_(kernels),
         format_(format),
         variants_(rows.executor(), kernels, format),
-        columns_(rows.executor(), columns) {}
+        columns_(rows.executor(), columns),
+        set_units_(set_units) {}
 
   [[nodiscard]] bool is_paged() const override { return true; }
 
@@ -111,7 +112,9 @@ class paged_source final : public kernel_source<Executor> {
 
     const std::vector<int> active =
         rows_.in_reach() ? std::vector<int>{} : read(task.rows.ids, task.rows.count);
-    const auto step = static_cast<int>(round_up(batch.max_set, weight_granule));
+    index_t granules = ceil_div(batch.max_set, weight_granule);
+    if (format_.units > set_units_) granules = greater<index_t>(1, granules * set_units_ / format_.units);
+    const auto step = static_cast<int>(granules * weight_granule);
     for (int first = 0; first < task.vectors.count; first += step) {
       const row_ids vectors{lesser(step, task.vectors.count - first), task.vectors.ids + first,
                             changed.data() + first};
@@ -185,6 +188,7 @@ class paged_source final : public kernel_source<Executor> {
   tile_format format_;
   kernel_variants<job_kernel> variants_;
   buffer<int> columns_;
+  index_t set_units_;
   index_t spare_ = 0;
   std::optional<resident_source<Executor, Policies>> local_;
 };

@@ -8,19 +8,21 @@
 
 namespace gpuml::svm::detail {
 
-/// When to stop. A set of all the active variables is solved further.
+/// The fewer of the active variables are outside a set, the further it is solved, and the less it overshoots.
 struct set_goal {
   double tolerance;
   int steps;
   double relaxation;  ///< Steps go this many times as far as the minimum along them.
 
-  GPUML_INLINE explicit set_goal(const solver_state& problem)
-      : relaxation(1 + tuning::overshoot * problem.status.momentum) {
-    const bool whole = problem.status.set_size == problem.status.active;
+  GPUML_INLINE explicit set_goal(const solver_state& problem) {
+    const solver_status& status = problem.status;
+    const double outside = 1 - static_cast<double>(status.set_size) / status.active;
     tolerance =
-        greater(0.7 * problem.wanted_gap(), problem.status.gap * (whole ? 2e-3 : tuning::set_gap_share));
-    steps = static_cast<int>(lesser<index_t>(problem.settings.max_steps - problem.status.steps,
-                                             whole ? 4096 : int{tuning::set_steps}));
+        greater(0.7 * problem.wanted_gap(), status.gap * greater(2e-3, tuning::set_gap_share * outside));
+    steps = static_cast<int>(lesser<index_t>(problem.settings.max_steps - status.steps,
+                                             outside < 0.5 ? 4096 : int{tuning::set_steps}));
+    relaxation =
+        1 + greater(tuning::least_overshoot * outside * outside, tuning::overshoot * status.momentum);
   }
 };
 

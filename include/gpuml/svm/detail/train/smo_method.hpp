@@ -25,7 +25,7 @@ class smo_method final : public solver_method {
                                   .predicted = static_cast<int>(job.rows.view().rows / 2),
                                   .set_capacity = smallest_set};
     return batch_solver<Executor>::bytes_for(launcher_type{job.rows.executor()}, largest, true) +
-           paging_bytes(job, smallest_set) + fixed_bytes(job);
+           paging_bytes(job, widest_of(job), smallest_set) + fixed_bytes(job);
   }
 
   /// With `doubles`, all of the arithmetic is exact.
@@ -92,17 +92,21 @@ class smo_method final : public solver_method {
            2 * footprint<double>(std::ssize(job.outline.columns)) + 4_KiB;
   }
 
+  /// The slices of a few features take more room than their doubles.
+  static tile_format widest_of(const job_type& job) {
+    tile_format widest = storage_of(job);
+    if (launcher_type::is_gpu && widest.features_per_unit() == 2 && widest.units > 0)
+      widest.units = greater(widest.units, format_for(tile_path::slices, widest.width(), 4).units);
+    return widest;
+  }
+
   /// What a paged source needs for a working set's vectors, and as much again for the rows that stream past.
-  static index_t paging_bytes(const job_type& job, index_t set) {
+  static index_t paging_bytes(const job_type& job, const tile_format& format, index_t set) {
     const matrix_view& rows = job.rows.view();
     const index_t vectors = job.outline.columns.empty() ? round_up(set, weight_granule) : 4;
     const index_t entries = vectors * ceil_div(2 * job.rows.nonzeros(), rows.rows);
     const index_t row_bytes = rows.layout == layout::csr ? 12 * entries / vectors : 8 * rows.columns;
-    // The slices of a few features take more room than their doubles.
-    tile_format widest = storage_of(job);
-    if (launcher_type::is_gpu && widest.features_per_unit() == 2 && widest.units > 0)
-      widest.units = greater(widest.units, format_for(tile_path::slices, widest.width(), 4).units);
-    return 2 * packed_rows<Executor, Policies>::bytes(widest, vectors, entries) + 4 * footprint(row_bytes) +
+    return 2 * packed_rows<Executor, Policies>::bytes(format, vectors, entries) + 4 * footprint(row_bytes) +
            8_KiB;
   }
 
@@ -114,8 +118,16 @@ class smo_method final : public solver_method {
            formats_.refresh.epilogue != formats_.quick.epilogue;
   }
 
+  /// A refresh is rare, so where room is short it takes fewer vectors at a time than a working set has.
+  [[nodiscard]] const tile_format& paged_set_format() const {
+    const bool is_roomy = room_ >= least_ + 2 * paging_bytes(job_, formats_.refresh, preferred_set);
+    return is_roomy && formats_.refresh.units > formats_.quick.units ? formats_.refresh : formats_.quick;
+  }
+
   [[nodiscard]] index_t paging_room(index_t set) const {
-    return source_->is_paged() || (has_own_refresh() && !refresh_fits_) ? paging_bytes(job_, set) : 0;
+    if (!source_->is_paged() && (!has_own_refresh() || refresh_fits_)) return 0;
+    return greater(paging_bytes(job_, paged_set_format(), set),
+                   paging_bytes(job_, formats_.refresh, smallest_set));
   }
 
   /// Returns what a source gets beside the job's least, or 0 if that is below `least`.
@@ -161,7 +173,7 @@ class smo_method final : public solver_method {
 
   auto paged(const tile_format& format) const {
     return std::make_unique<paged_source<Executor, Policies>>(job_.rows, job_.kernels, format,
-                                                              job_.outline.columns);
+                                                              job_.outline.columns, paged_set_format().units);
   }
 
   /// Many jobs never need it.

@@ -1,9 +1,11 @@
 #include "support/executors.hpp"
 
+#include <gpuml/core/detail/take_rows.hpp>
 #include <gpuml/core/matrix.hpp>
 
 #include <thrust/device_vector.h>
 #include <thrust/host_vector.h>
+#include <algorithm>
 #include <cuda/std/mdspan>
 #include <span>
 
@@ -55,6 +57,18 @@ TEST_CASE("a Thrust device vector is wrapped without a copy", "[core]") {
   CHECK(row_major(values.data(), 2, 3).values == view.values);
   CHECK(output_view{values}.device_only);
   CHECK_FAILS(to_dense(view), invalid_argument, "host memory");
+}
+
+TEST_CASE("spare elements serve any count up to their first estimate", "[core]") {
+  constexpr index_t estimate = 3'000'001;
+  const index_t count = GENERATE(0, 1'000'003, 2'000'000, 3'000'001, 3'000'002);
+  detail::spare_elements spare{element_type::f32, estimate, GENERATE(1, 4)};
+  spare.expect(estimate / 2);
+  std::vector<float> values;
+  spare.give(values, count);
+  CHECK((values.capacity() >= estimate) == (count <= estimate));
+  values.resize(count);
+  CHECK(std::ranges::count(values, 0) == count);
 }
 
 TEST_CASE("a GPU that is not there is a clear error", "[core]") {

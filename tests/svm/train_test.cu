@@ -322,3 +322,16 @@ TEMPLATE_TEST_CASE("degenerate data gives LIBSVM's result or a clear error", "[s
   CHECK_FAILS(svm::train(exec, row_major(broken, 2, 2), std::vector{1, 2}), row_error,
               "row 1 (counting from 0) holds a NaN");
 }
+
+TEST_CASE("threads group the rows of classes as one pass does", "[svm]") {
+  std::vector<double> y(150'001);
+  // Later runs of rows meet the classes in other orders, and bring new ones.
+  for (std::size_t i = 0; i < y.size(); ++i) y[i] = static_cast<double>(i * 7919 % (2 + i / 20'000)) - 1;
+  const std::vector<int> members = svm::detail::counting(std::ssize(y));
+  detail::thread_pool threads{3};
+  const svm::detail::class_groups found{threads, y, members};
+  const svm::detail::class_groups expected{y, members};
+  CHECK(found.count() == 9);
+  CHECK(found.labels == expected.labels);
+  CHECK((found.rows == expected.rows));
+}

@@ -30,6 +30,14 @@ inline void populate_pages(void* memory, std::size_t bytes) {
   advise_pages(memory, bytes, populate_write);
 }
 
+/// Gives back the whole pages of some memory, whose content is lost.
+inline void release_pages(void* memory, std::size_t bytes) {
+  constexpr std::size_t page = 64_KiB;  // the largest that there is
+  const std::size_t before = -reinterpret_cast<std::uintptr_t>(memory) % page;
+  if (bytes > before)
+    ::madvise(static_cast<std::byte*>(memory) + before, (bytes - before) / page * page, MADV_DONTNEED);
+}
+
 template <class T>
 void reserve_large(std::vector<T>& values, index_t count) {
   values.reserve(count);

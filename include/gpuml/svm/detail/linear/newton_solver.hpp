@@ -10,7 +10,7 @@ namespace gpuml::svm::detail::inline GPUML_ABI {
 template <class Executor, class Policies>
 class newton_solver {
  public:
-  /// `foresee` is told how many support vectors to expect, once the count only falls a little.
+  /// `foresee` is told how many support vectors to expect, at each centre. The count mostly falls.
   newton_solver(training_rows<Executor, Policies>& rows, const matrix_view* reachable,
                 std::vector<dual_problem>& problems, bool frugal, double tolerance,
                 const std::function<void(double)>& report, std::function<void(index_t)> foresee)
@@ -227,7 +227,7 @@ class newton_solver {
     const bool suffices = own.drift < 10 * own.tolerance && 2 * own.drift < own.last_drift;
     own.sigma *= is_narrow_ ? 5 : suffices ? 1 : 2;
     own.last_drift = own.drift;
-    if (8 * index_t{own.free[0] + own.free[1]} < own.nonzero) foresee_(own.nonzero + own.nonzero / 50);
+    foresee_(own.nonzero + own.nonzero / 50);
   }
 
   void find_directions(const group& some) {

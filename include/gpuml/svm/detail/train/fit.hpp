@@ -17,10 +17,11 @@ struct fit_rows {
   std::vector<int> held_out;
   class_groups classes;
 
-  fit_rows(const row_targets& data, model_type type, std::vector<int> rows, std::vector<int> unseen = {})
+  fit_rows(thread_pool& threads, const row_targets& data, model_type type, std::vector<int> rows,
+           std::vector<int> unseen = {})
       : training(data.weighted(std::move(rows))), held_out(std::move(unseen)) {
     require(!training.empty(), "no row of positive weight is left to train on");
-    if (is_classifier(type)) classes = {data.y, training};
+    if (is_classifier(type)) classes = {threads, data.y, training};
   }
 };
 

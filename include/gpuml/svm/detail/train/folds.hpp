@@ -2,9 +2,11 @@
 #pragma once
 
 #include <gpuml/core/detail/host_array.hpp>
+#include <gpuml/core/detail/thread_pool.hpp>
 
 #include <array>
 #include <numeric>
+#include <span>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -69,6 +71,42 @@ struct class_groups {
   class_groups() = default;
 
   class_groups(const std::vector<double>& y, const std::vector<int>& members) {
+    sort_out(y, members);
+    put_positive_first();
+  }
+
+  /// The same, with threads for runs of the members.
+  class_groups(thread_pool& threads, const std::vector<double>& y, const std::vector<int>& members) {
+    constexpr index_t length = 1 << 16;
+    std::vector<class_groups> runs(ceil_div(std::ssize(members), length));
+    threads.run(std::ssize(runs), [&](index_t i) {
+      runs[i].sort_out(
+          y, std::span{members}.subspan(i * length, lesser(length, std::ssize(members) - i * length)));
+    });
+    std::unordered_map<int, int> places;
+    for (const class_groups& run : runs) {
+      for (int i = 0; i < run.count(); ++i) {
+        std::vector<int>& all = rows[place_of(run.labels[i], places, std::ssize(members))];
+        all.insert(all.end(), run.rows[i].begin(), run.rows[i].end());
+      }
+    }
+    put_positive_first();
+  }
+
+  [[nodiscard]] int count() const { return static_cast<int>(labels.size()); }
+
+ private:
+  int place_of(int label, std::unordered_map<int, int>& places, index_t most_rows) {
+    const auto [entry, is_new] = places.try_emplace(label, count());
+    if (is_new) {
+      labels.push_back(label);
+      // Untouched pages cost nothing, and growing a large list would.
+      reserve_large(rows.emplace_back(), count() <= 2 ? most_rows : 0);
+    }
+    return entry->second;
+  }
+
+  void sort_out(const std::vector<double>& y, std::span<const int> members) {
     // A small table stands before the map, since no branch could predict the next row's class.
     struct known {
       double label = 0.5;
@@ -79,23 +117,16 @@ struct class_groups {
     for (const int row : members) {
       const auto label = static_cast<int>(y[row]);
       known& entry = recent[label & 255];
-      if (entry.label != label) {
-        entry = {y[row], places.try_emplace(label, count()).first->second};
-        if (entry.place == count()) {
-          labels.push_back(label);
-          // Untouched pages cost nothing, and growing a large list would.
-          reserve_large(rows.emplace_back(), count() <= 2 ? std::ssize(members) : 0);
-        }
-      }
+      if (entry.label != label) entry = {y[row], place_of(label, places, std::ssize(members))};
       rows[entry.place].push_back(row);
-    }
-    if (labels == std::vector<int>{-1, 1}) {
-      std::swap(labels[0], labels[1]);
-      std::swap(rows[0], rows[1]);
     }
   }
 
-  [[nodiscard]] int count() const { return static_cast<int>(labels.size()); }
+  void put_positive_first() {
+    if (labels != std::vector<int>{-1, 1}) return;
+    std::swap(labels[0], labels[1]);
+    std::swap(rows[0], rows[1]);
+  }
 };
 
 /// Rows in shuffled order, cut into folds.

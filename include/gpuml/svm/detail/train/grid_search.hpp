@@ -68,7 +68,8 @@ class grid_validation {
     for (int first = first_fold_; first < last_fold_; first += folds_at_once) {
       std::vector<std::shared_ptr<const fit_rows>> splits;
       for (int fold = first; fold < lesser(first + folds_at_once, last_fold_); ++fold)
-        splits.push_back(std::make_shared<fit_rows>(data_, type_, plan_.kept(fold), plan_.held_out(fold)));
+        splits.push_back(
+            std::make_shared<fit_rows>(threads_, data_, type_, plan_.kept(fold), plan_.held_out(fold)));
       std::vector<training_report> solutions(splits.size() * chains.size());
       for (std::size_t link = 0; link < links; ++link) {
         for (std::size_t i = 0; i < solutions.size(); ++i) {

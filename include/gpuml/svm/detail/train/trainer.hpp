@@ -105,7 +105,7 @@ trainer<Executor, Policies>::trainer(const Executor& executor, communicator& com
       type_(points_[0].formulation.type),
       data_(checked_targets(executor, x.rows, y, type_, options.sample_weights)) {
   validate(options, type_);
-  all_rows_ = std::make_shared<fit_rows>(data_, type_, counting(x.rows));
+  all_rows_ = std::make_shared<fit_rows>(threads(), data_, type_, counting(x.rows));
   const class_groups& classes = all_rows_->classes;
   if (is_classifier(type_)) classes_ = classes.count();
   require(classes_ <= 16384, "the labels make ", classes_,

@@ -123,8 +123,9 @@ class training_rows {
   /// linear problem does, so for rows on a device another thread starts on it.
   void expect_to_take(index_t count) {
     const index_t elements = count * rows_.columns;
-    if (!on_device() || rows_.layout != layout::dense || elements < 1 << 22 || spare_) return;
-    spare_ = std::make_unique<spare_elements>(rows_.type, elements);
+    if (spare_) return spare_->expect(elements);
+    if (!on_device() || rows_.layout != layout::dense || elements < 1 << 22) return;
+    spare_ = std::make_unique<spare_elements>(rows_.type, elements, state_of(executor_).threads().size());
   }
 
   /// A host copy of the chosen rows, in their own layout.

@@ -145,6 +145,15 @@ TEST_CASE("the MovieLens 25M shape gives the same lists in a gigabyte, and in fa
   CHECK(same_lists(cf::neighbours(make_executor<gpu>(64_MiB), ratings), expected));
 }
 
+TEST_CASE("a batch that is downloaded in parts gives the CPU's lists", "[cf][sanitize]") {
+  const gpu exec = make_executor<gpu>();
+  const csr_matrix<float> ratings = purchases({30'000, 20'011, 1e4});
+  const cf::settings chosen{.list_size = 400};
+  const cf::item_lists lists = cf::neighbours(exec, ratings, cf::cosine{}, chosen);
+  REQUIRE(std::ssize(lists.entries()) > 2 * cf::detail::tuning::least_part_results);
+  CHECK(same_lists(lists, cf::neighbours(cpu{}, ratings, cf::cosine{}, chosen)));
+}
+
 TEMPLATE_TEST_CASE("bad ratings and settings are refused, and a build can be cancelled", "[cf]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   csr_matrix<double> ratings{2, 2, {0, 2, 3}, {0, 1, 1}, {1, 2, 3}};

@@ -30,10 +30,7 @@ struct list_slots {
     lists.entries.resize(first + capacity);
     lists.offsets.resize(lists.offsets.size() + count);
     // The executor is still at work, so the page faults cost nothing now.
-    constexpr index_t page = 4_KiB / sizeof(scored_item);
-    threads.run(capacity / (512 * page), [&](index_t task) {
-      for (index_t i = 512 * task; i < 512 * (task + 1); ++i) lists.entries[first + i * page] = {};
-    });
+    touch_pages(threads, lists.entries.data() + first, capacity);
     index_t* offsets = &lists.offsets.back() - count;
     const auto take = [&](index_t list, index_t skipped, index_t length, const scored_item* from) {
       const index_t to = offsets[list] + skipped;

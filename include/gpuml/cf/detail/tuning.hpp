@@ -33,6 +33,9 @@ inline constexpr index_t least_pruned_work = 32768;
 inline constexpr index_t gpu_batch_work = index_t{1} << 38;
 inline constexpr index_t cpu_batch_work = index_t{1} << 28;
 inline constexpr index_t build_batch_bytes = 1_GiB;
+/// A GPU's batch has a further part for each so many results (cf/purchases, cf/ml25m).
+inline constexpr index_t least_part_results = 3'000'000;
+inline constexpr index_t most_batch_parts = 6;
 /// Each range of a paged build is a pass over every column (cf/netflix-256m).
 inline constexpr index_t most_ranges = 64;
 /// An item or a user with more ratings than this is indexed by a block, and any other by a warp or less

@@ -62,7 +62,9 @@ class pipeline<cpu> {
     if (count > 0) write(0, count, array);
   }
 
-  /// The reverse. It waits.
+  static void download_from_here() {}
+
+  /// The reverse of `upload`. It waits.
   static void download(const void* array, index_t count, index_t /*item_bytes*/, const item_visitor& read) {
     if (count > 0) read(0, count, const_cast<void*>(array));
   }

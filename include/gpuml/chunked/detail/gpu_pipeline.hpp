@@ -204,7 +204,13 @@ class pipeline<gpu> {
     }
   }
 
-  /// The reverse. The host reads one slot while the next is filled. It waits.
+  /// Later downloads wait only for the work that is queued now, and so overlap the rest.
+  void download_from_here() {
+    downloads_ = set_->download.get();
+    order_streams(executor_.stream(), set_->slots[0].computed.get(), downloads_);
+  }
+
+  /// The reverse of `upload`. The host reads one slot while the next is filled. It waits.
   void download(const void* array, index_t count, index_t item_bytes, const item_visitor& read) {
     // An array of a few slots would hardly overlap in pieces of a whole slot.
     const index_t step = greater<index_t>(1, chunk_plan::slot_bytes / 4 / item_bytes);
@@ -220,8 +226,8 @@ class pipeline<gpu> {
         staging::slot& slot = slot_of(queued);
         ++uploads_;
         copy_async(slot.input.reserve(bytes), static_cast<const std::byte*>(array) + queued * item_bytes,
-                   bytes, executor_.stream());
-        check(cudaEventRecord(slot.uploaded.get(), executor_.stream()), "record an event");
+                   bytes, downloads_);
+        check(cudaEventRecord(slot.uploaded.get(), downloads_), "record an event");
       }
       const index_t items = lesser(step, count - first);
       read(first, items, slot_of(first).input.reserve(items * item_bytes));
@@ -239,6 +245,7 @@ class pipeline<gpu> {
   gpu_call call_;
   staging_shelf::loan set_;
   index_t uploads_ = 0;
+  cudaStream_t downloads_ = executor_.stream();
 };
 
 }  // namespace gpuml::detail

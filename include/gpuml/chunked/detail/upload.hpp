@@ -51,10 +51,23 @@ void upload_array(const Executor& executor, pipeline<Executor>& bus, T* resident
   upload_runs(executor, bus, resident, whole, [host](index_t /*run*/) { return host; });
 }
 
+/// Has all threads take the page faults of a download's target, where its small pieces would keep few busy.
+/// The content is lost.
+template <class T>
+void touch_pages(thread_pool& threads, T* values, index_t count) {
+  constexpr index_t huge_page = 2_MiB;
+  const auto before = static_cast<index_t>(-reinterpret_cast<std::uintptr_t>(values) % huge_page);
+  threads.run(greater<index_t>(count * index_t{sizeof(T)} - before, 0) / huge_page, [&](index_t page) {
+    std::byte* first = reinterpret_cast<std::byte*>(values) + before + page * huge_page;
+    for (index_t i = 0; i < huge_page; i += 4_KiB) first[i] = {};
+  });
+}
+
 /// Waits.
 template <class Executor, class T>
 void download_array(const Executor& executor, pipeline<Executor>& bus, T* host, const T* resident,
                     index_t count) {
+  touch_pages(state_of(executor).threads(), host, count);
   bus.download(
       resident, count, sizeof(T),
       in_parallel(state_of(executor).threads(), sizeof(T), [&](index_t first, index_t length, void* from) {

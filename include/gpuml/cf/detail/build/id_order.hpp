@@ -153,6 +153,7 @@ class id_union {
     // The editor is quick for the ids of its first table.
     const bool swaps = old_.size() < added_.size() / 2;
     std::vector<int> sources;
+    sources.reserve(size());
     std::vector<int> inverse(swaps ? added_.size() : old_.size(), -1);
     for (int place = 0; place < size(); ++place) {
       if (numbers[place] < 0) continue;

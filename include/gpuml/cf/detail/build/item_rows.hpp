@@ -31,6 +31,20 @@ struct anchor_batch {
   std::span<const std::int8_t> grains{};   ///< Optional: as in `anchor`.
 
   [[nodiscard]] index_t results() const { return first_results.back() - first_results[0]; }
+
+  /// One of `parts` that have about as many results.
+  [[nodiscard]] anchor_batch part(index_t number, index_t parts) const {
+    const auto start_of = [&](index_t each) {
+      const index_t wanted = first_results[0] + results() * each / parts;
+      return each == parts ? std::ssize(items)
+                           : first_not_below(first_results.data(), 0, std::ssize(items), wanted);
+    };
+    const index_t first = start_of(number);
+    const index_t count = start_of(number + 1) - first;
+    const auto cut = [&](auto all, index_t length) { return all.empty() ? all : all.subspan(first, length); };
+    return {cut(items, count), cut(first_results, count + 1), cut(first_ratings, count + 1), spare_bytes,
+            cut(grains, count)};
+  }
 };
 
 inline namespace GPUML_ABI {
@@ -289,7 +303,9 @@ void item_rows<Executor>::for_each_batch(int range, std::span<const int> items, 
                            lifetime::step};
     const index_t room = step.bytes() - scratch.within(step.bytes() - least_batch_) - batch_overhead;
     const auto result_bytes = [&](index_t last) {
-      return 4 * (last - first) + needs.result_bytes * (results[last] - results[first]);
+      const index_t all = results[last] - results[first];
+      const index_t between_parts = all / tuning::least_part_results * 2 * index_t{allocation_alignment};
+      return 4 * (last - first) + needs.result_bytes * all + between_parts;
     };
     const auto fits = [&](index_t last) {
       const index_t column_bytes = is_paged() ? 8 * (ratings[last] - ratings[first]) : 0;

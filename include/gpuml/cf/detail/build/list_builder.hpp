@@ -93,6 +93,7 @@ class list_builder {
   /// An item may repeat, with each of its `grains`.
   list_arrays rows_of(std::span<const int> items, std::span<const std::int8_t> grains,
                       const list_revision& revision);
+  void append_batch(const anchor_batch& batch, const list_revision& revision, list_arrays& lists);
   template <class Weights>
   void index(const Weights& weights);
   void count(index_t items);
@@ -195,33 +196,58 @@ list_arrays list_builder<Executor, Similarity>::rows_of(std::span<const int> ite
     const index_t others = summary().profiles[items[i]].work - summary().records[items[i]].count;
     return static_cast<int>(lesser<index_t>(lesser(needs_.most_kept, rows_->targets()), others));
   };
-  const bool screens = is_within_cosine(similarity_) && chosen_.shrink < 1e9;
   rows_->prepare(items, needs_.planes);
-  pipeline<Executor> bus{executor_};
   list_arrays merged;
   for (int range = 0; range < rows_->ranges(); ++range) {
     list_arrays lists;
     reserve_large(lists.offsets, std::ssize(items) + 1);
     const auto run = [&](anchor_batch batch) {
       if (!grains.empty()) batch.grains = grains.subspan(batch.items.data() - items.data());
-      const auto lay_out = [&](arena& space) {
-        return list_slots{space, std::ssize(batch.items), batch.results()};
-      };
-      buffer<std::byte> memory{executor_, measured(lay_out)};
-      arena space{memory.data()};
-      const list_slots slots = lay_out(space);
-      const neighbour_job job{chosen_.shrink, chosen_.min_support, needs_.planes, screens,
-                              revision,       slots.lengths,       slots.entries};
-      rows_->multiply(batch, needs_, [&]<bool Wide>(const item_product<Wide>& product) {
-        return neighbour_problem<Similarity, Wide>{product, job, similarity_};
-      });
-      slots.append_to(executor_, bus, lists, batch.first_results);
+      append_batch(batch, revision, lists);
     };
     rows_->for_each_batch(range, items, needs_, room_of, run, [&](index_t done) { count(done); });
     merged = range == 0 ? std::move(lists)
                         : merge_lists(state_of(executor_).threads(), merged, lists, needs_.most_kept);
   }
   return merged;
+}
+
+/// A large batch goes in parts, so that one's lists reach the host while the next one's are found.
+template <class Executor, class Similarity>
+void list_builder<Executor, Similarity>::append_batch(const anchor_batch& batch,
+                                                      const list_revision& revision, list_arrays& lists) {
+  const index_t most_parts = launcher_t<Executor>::is_gpu ? tuning::most_batch_parts : 1;
+  const index_t parts = lesser(1 + batch.results() / tuning::least_part_results, most_parts);
+  std::vector<list_slots> slots(parts);
+  const auto lay_out = [&](arena& space) {
+    for (index_t i = 0; i < parts; ++i) {
+      const anchor_batch part = batch.part(i, parts);
+      slots[i] = {space, std::ssize(part.items), part.results()};
+    }
+  };
+  const bool screens = is_within_cosine(similarity_) && chosen_.shrink < 1e9;
+  buffer<std::byte> memory{executor_, measured(lay_out)};
+  arena space{memory.data()};
+  lay_out(space);
+  const auto queue = [&](index_t i) {
+    if (i == parts || slots[i].count == 0) return;
+    const neighbour_job job{chosen_.shrink, chosen_.min_support, needs_.planes,   screens,
+                            revision,       slots[i].lengths,    slots[i].entries};
+    rows_->multiply(batch.part(i, parts), needs_, [&]<bool Wide>(const item_product<Wide>& product) {
+      return neighbour_problem<Similarity, Wide>{product, job, similarity_};
+    });
+  };
+  pipeline<Executor> bus{executor_};
+  queue(0);
+  if (parts > 1) {
+    lists.entries.reserve(lists.entries.size() + batch.results());
+    touch_pages(state_of(executor_).threads(), lists.entries.data() + lists.entries.size(), batch.results());
+  }
+  for (index_t i = 0; i < parts; ++i) {
+    if (parts > 1) bus.download_from_here();
+    queue(i + 1);
+    slots[i].append_to(executor_, bus, lists, batch.part(i, parts).first_results);
+  }
 }
 
 template <class Executor, class Similarity>

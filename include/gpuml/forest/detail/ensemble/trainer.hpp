@@ -209,7 +209,7 @@ reservation& trainer<Executor, Layout>::reserve_share(table_plan<Executor, Layou
   require(on_host || table.is_possible(), "sparse rows with 2^34 non-zeros or more must be in host memory");
   const bool may_page =
       on_host && job_.rules.features > 0 && (paged_need < resident_need || !table.is_possible());
-  // Paging is ten times slower, so a table is worth all that the job can have now.
+  // Paging is several times slower, so a table is worth all that the job can have now.
   reservation& share =
       share_.emplace(state_of(executor_), may_page ? paged_need : resident_need, wanted, lifetime::step);
   paged_ = may_page && (share.bytes() < resident_need || !table.is_possible());

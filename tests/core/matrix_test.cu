@@ -1,6 +1,6 @@
 #include "support/executors.hpp"
 
-#include <gpuml/core/detail/take_rows.hpp>
+#include <gpuml/core/detail/spare_elements.hpp>
 #include <gpuml/core/matrix.hpp>
 
 #include <thrust/device_vector.h>

@@ -212,7 +212,7 @@ class live_model {
       const auto start = clock::now();
       has_failed = !build(reloads ? task::reload : (latest != served() ? task::update : task::relearn));
       // Queries share the device, so a stream of edits must leave them most of it.
-      std::this_thread::sleep_for(std::min<clock::duration>(2 * (clock::now() - start), 40ms));
+      std::this_thread::sleep_for(std::min<clock::duration>(4 * (clock::now() - start), 50ms));
     }
   }
 

@@ -55,6 +55,30 @@ std::size_t least_budget(const job<Executor>& each) {
   }
 }
 
+/// Fails allocation `first` of a job, and every `step`-th after it, in a run each. Returns the runs that
+/// threw.
+template <class Executor>
+int fail_allocations(const job<Executor>& each, std::size_t budget, int first, int step) {
+  watched_allocator allocator;
+  const auto exec = watched_executor<Executor>(allocator, budget);
+  const result expected = each.run(exec, {});
+  std::atomic<int>& until_failure = on_gpu<Executor> ? allocator.until_failure : news_until_failure;
+  int failures = 0;
+  for (int turn = first, left = -1; left < 0; turn += step) {
+    result found = expected;
+    until_failure = turn;
+    try {
+      found = each.run(exec, {});
+    } catch (const std::bad_alloc&) {
+      ++failures;
+    }
+    left = until_failure.exchange(-1);
+    detail::require(found == expected, "another result at turn ", turn);
+    detail::require(allocator.held + exec.memory().current == 0, "a leak at turn ", turn);
+  }
+  return failures;
+}
+
 __global__ void hold_stream(const volatile int* released) {
   while (*released == 0) {
   }
@@ -103,25 +127,19 @@ TEMPLATE_TEST_CASE("every job keeps to its budget, and frees what it took", "[pr
 // On the GPU these are the device's allocations, and on the CPU every one of the host's.
 TEMPLATE_TEST_CASE("a failure at any allocation leaves the executor usable", "[promises]", cpu, gpu) {
   const inputs tiny{40};
+  const bool is_tight = GENERATE(false, true);
+  if (on_gpu<TestType>) need_gpu();
+  // A paged job mostly waits for the device, so threads share its turns.
+  constexpr int threads = on_gpu<TestType> ? 8 : 1;
   for (const job<TestType>& each : jobs_on<TestType>(tiny)) {
-    watched_allocator allocator;
-    const auto exec = watched_executor<TestType>(allocator, GENERATE(false, true) ? least_budget(each) : 0);
-    const result expected = each.run(exec, {});
-    std::atomic<int>& until_failure = on_gpu<TestType> ? allocator.until_failure : news_until_failure;
+    CAPTURE(each.name, is_tight);
+    const std::size_t budget = is_tight ? least_budget(each) : 0;
+    std::vector<std::future<int>> shares(threads);
+    for (int first = 0; first < threads; ++first)
+      shares[first] = std::async(threads > 1 ? std::launch::async : std::launch::deferred,
+                                 fail_allocations<TestType>, std::cref(each), budget, first, threads);
     int failures = 0;
-    for (int turn = 0, left = -1; left < 0; ++turn) {
-      result found = expected;
-      until_failure = turn;
-      try {
-        found = each.run(exec, {});
-      } catch (const std::bad_alloc&) {
-        ++failures;
-      }
-      left = until_failure.exchange(-1);
-      CAPTURE(each.name, turn);
-      REQUIRE(found == expected);
-      REQUIRE(allocator.held + exec.memory().current == 0);
-    }
+    for (std::future<int>& share : shares) REQUIRE_NOTHROW(failures += share.get());
     CHECK(failures > 1);
   }
 }

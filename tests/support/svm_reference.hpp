@@ -12,7 +12,8 @@
 
 namespace gpuml::testing {
 
-enum class data_kind : std::uint8_t { uniform, sparse, binary };
+/// Only a very sparse model stays sparse on tensor cores.
+enum class data_kind : std::uint8_t { uniform, sparse, binary, very_sparse };
 
 /// Values are exact in float, so every layout and element type holds the same rows.
 inline dense_matrix<double> random_rows(index_t rows, index_t columns, unsigned seed,
@@ -23,6 +24,7 @@ inline dense_matrix<double> random_rows(index_t rows, index_t columns, unsigned 
     value = static_cast<double>(random() >> 8U) * 0x1p-24;
     if (kind == data_kind::binary) value = value < 0.2 ? 1 : 0;
     if (kind == data_kind::sparse) value = random() % 72 == 0 ? 2 * value - 1 : 0;
+    if (kind == data_kind::very_sparse) value = random() % 200 == 0 ? 2 * value - 1 : 0;
   }
   return matrix;
 }

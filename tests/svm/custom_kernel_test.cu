@@ -63,7 +63,7 @@ TEMPLATE_TEST_CASE("a user's kernels match float64", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const auto [kind, features] = GENERATE(table<data_kind, index_t>({{data_kind::uniform, 9},
                                                                     {data_kind::uniform, 70},
-                                                                    {data_kind::sparse, 200},
+                                                                    {data_kind::very_sparse, 200},
                                                                     {data_kind::binary, 50}}));
   const dense_matrix<double> rows = random_rows(600, features + 9, 2, kind);
   const auto check = [&, vectors = random_rows(150, features, 1, kind)](const auto& kernel,

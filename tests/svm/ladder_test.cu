@@ -202,7 +202,7 @@ TEMPLATE_TEST_CASE("a model that exceeds the budget is streamed", "[svm][sanitiz
   const auto [kind, features, classes, is_linear] =
       GENERATE(table<data_kind, index_t, int, bool>({{data_kind::uniform, 70, 2, false},
                                                      {data_kind::uniform, 40, 5, false},
-                                                     {data_kind::sparse, 900, 3, false},
+                                                     {data_kind::very_sparse, 2000, 3, false},
                                                      {data_kind::binary, 200, 2, false},
                                                      {data_kind::uniform, 900, 30, true}}));
   dense_matrix<double> vectors = random_rows(is_linear ? 100 : 6000, features, 1, kind);

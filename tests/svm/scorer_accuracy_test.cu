@@ -31,7 +31,7 @@ TEMPLATE_TEST_CASE("every kernel, precision and layout matches float64", "[svm][
   const auto [kind, features] = GENERATE(table<data_kind, index_t>({{data_kind::uniform, 7},
                                                                     {data_kind::uniform, 29},
                                                                     {data_kind::uniform, 131},
-                                                                    {data_kind::sparse, 333},
+                                                                    {data_kind::very_sparse, 333},
                                                                     {data_kind::binary, 100},
                                                                     {data_kind::binary, 300}}));
   const int classes = GENERATE(2, 5);
@@ -40,7 +40,7 @@ TEMPLATE_TEST_CASE("every kernel, precision and layout matches float64", "[svm][
                                   to_csr(rows), to_csr<float>(rows)};
   if (kind == data_kind::binary) layouts.emplace_back(to_bits(rows));
 
-  for (const svm::any_kernel& kernel : kernels_for(kind == data_kind::sparse ? 8 : features)) {
+  for (const svm::any_kernel& kernel : kernels_for(kind == data_kind::very_sparse ? 8 : features)) {
     const svm::model model = random_model(kernel, random_rows(301, features, 2, kind), classes);
     const std::vector<double> expected = reference_decisions(model, rows);
     for (const precision accuracy : {precision::f64, precision::f32, precision::fast}) {
@@ -78,14 +78,18 @@ TEMPLATE_TEST_CASE("each kind of model takes its tuned path", "[svm]", cpu, gpu)
   CHECK(method(svm::rbf{0.02}, 200, data_kind::uniform, precision::fast) == (tensor ? "tensor int8" : "f32"));
   CHECK(method(svm::rbf{0.02}, 200, data_kind::uniform, precision::f64).ends_with("f64"));
   CHECK(method(svm::rbf{0.02}, 200, data_kind::binary, precision::f32) == "bits");
-  CHECK(method(svm::rbf{0.02}, 200, data_kind::sparse, precision::f32) == "sparse");
+  CHECK(method(svm::rbf{0.02}, 200, data_kind::very_sparse, precision::f32) == "sparse");
+  CHECK(method(svm::rbf{0.02}, 200, data_kind::sparse, precision::f32)
+            .starts_with(tensor ? "tensor" : "sparse"));
   CHECK(method(svm::linear{}, 200, data_kind::uniform, precision::f32) == "weight vector");
 }
 
 TEMPLATE_TEST_CASE("sizes around every tile boundary are right", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const auto [kind, features] = GENERATE(table<data_kind, index_t>(
-      {{data_kind::uniform, 3}, {data_kind::uniform, 40}, {data_kind::sparse, 90}, {data_kind::binary, 33}}));
+  const auto [kind, features] = GENERATE(table<data_kind, index_t>({{data_kind::uniform, 3},
+                                                                    {data_kind::uniform, 40},
+                                                                    {data_kind::very_sparse, 90},
+                                                                    {data_kind::binary, 33}}));
   const precision accuracy = GENERATE(precision::f32, precision::f64);
   const dense_matrix<double> rows = random_rows(1026, features, 3, kind);
   for (const index_t vectors : {1, 2, 31, 33, 63, 64, 65, 127, 128, 129, 255, 257, 1023, 1025}) {
@@ -117,7 +121,7 @@ TEMPLATE_TEST_CASE("feature counts around every boundary are right", "[svm]", cp
 
 TEMPLATE_TEST_CASE("rows may be wider or narrower than the model", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const data_kind kind = GENERATE(data_kind::uniform, data_kind::sparse, data_kind::binary);
+  const data_kind kind = GENERATE(data_kind::uniform, data_kind::very_sparse, data_kind::binary);
   for (const index_t features : {10, 100}) {
     for (const svm::any_kernel& kernel : kernels_for(100)) {
       const svm::model model = random_model(kernel, random_rows(50, features, 1, kind), 3);
@@ -139,7 +143,8 @@ TEMPLATE_TEST_CASE("rows unlike the model's are still right", "[svm]", cpu, gpu)
                             random_rows(600, 40, 2));
   }
   SECTION("dense rows on a sparse model") {
-    check_against_reference(exec, random_model(svm::rbf{0.01}, random_rows(90, 200, 1, data_kind::sparse)),
+    check_against_reference(exec,
+                            random_model(svm::rbf{0.01}, random_rows(90, 200, 1, data_kind::very_sparse)),
                             random_rows(600, 200, 2));
   }
   SECTION("rows beyond the range of f16 and of float") {
@@ -180,8 +185,8 @@ TEMPLATE_TEST_CASE("raw data keeps its accuracy", "[svm]", cpu, gpu) {
 }
 
 TEMPLATE_TEST_CASE("a huge feature does not cancel on the sparse path", "[svm]", cpu, gpu) {
-  dense_matrix<double> vectors = random_rows(80, 400, 1, data_kind::sparse);
-  dense_matrix<double> rows = random_rows(80, 400, 2, data_kind::sparse);
+  dense_matrix<double> vectors = random_rows(80, 400, 1, data_kind::very_sparse);
+  dense_matrix<double> rows = random_rows(80, 400, 2, data_kind::very_sparse);
   for (index_t i = 0; i < 80; ++i) vectors.values[i * 400] = rows.values[i * 400] = 1.7e9;
   check_against_reference(make_executor<TestType>(), random_model(svm::rbf{0.2}, vectors), to_csr(rows));
 }
@@ -207,7 +212,7 @@ TEMPLATE_TEST_CASE("labels next to the boundary are those of float64", "[svm]", 
 TEMPLATE_TEST_CASE("features are scaled before scoring", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   const auto [kind, features] =
-      GENERATE(table<data_kind, index_t>({{data_kind::uniform, 9}, {data_kind::sparse, 120}}));
+      GENERATE(table<data_kind, index_t>({{data_kind::uniform, 9}, {data_kind::very_sparse, 120}}));
   const bool shifts = GENERATE(false, true);
   for (const svm::any_kernel& kernel : kernels_for(features)) {
     svm::model model = random_model(kernel, random_rows(70, features, 1, kind), 3);

@@ -77,7 +77,7 @@ TEST_CASE("predict_async is captured in graphs that run on two streams at once",
       GENERATE(table<data_kind, index_t, index_t>({{data_kind::uniform, 10, 256},
                                                    {data_kind::uniform, 10, 9000},
                                                    {data_kind::uniform, 70, 3000},
-                                                   {data_kind::sparse, 200, 900},
+                                                   {data_kind::very_sparse, 200, 900},
                                                    {data_kind::binary, 70, 900}}));
   const svm::model model = random_model(svm::rbf{0.1}, random_rows(400, features, 1, kind));
   const svm::scorer scorer{exec, model};
@@ -188,7 +188,7 @@ TEST_CASE("more than 2^31 elements on the device are used in place", "[svm][larg
 
 TEMPLATE_TEST_CASE("a ref scores a row inside the user's kernel", "[svm]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const data_kind kind = GENERATE(data_kind::uniform, data_kind::sparse, data_kind::binary);
+  const data_kind kind = GENERATE(data_kind::uniform, data_kind::very_sparse, data_kind::binary);
   const svm::any_kernel kernel = GENERATE(svm::any_kernel{svm::rbf{0.1}}, svm::any_kernel{svm::linear{}});
   const svm::model model = random_model(kernel, random_rows(90, 80, 1, kind), GENERATE(2, 5));
   const svm::scorer scorer{exec, model};

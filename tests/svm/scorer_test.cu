@@ -65,7 +65,7 @@ TEMPLATE_TEST_CASE("a model from plain arrays has its bias, labels and Platt par
 
 TEMPLATE_TEST_CASE("a bad row is named, or reported in the status array", "[svm][sanitize]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
-  const data_kind kind = GENERATE(data_kind::uniform, data_kind::sparse, data_kind::binary);
+  const data_kind kind = GENERATE(data_kind::uniform, data_kind::very_sparse, data_kind::binary);
   svm::model model = small_model(2, kind, 70);
   if (GENERATE(false, true)) model.kernel = svm::linear{};
   const svm::scorer scorer{exec, model};
@@ -138,7 +138,7 @@ TEMPLATE_TEST_CASE("wrong arguments are named", "[svm]", cpu, gpu) {
 TEMPLATE_TEST_CASE("the budget holds, and an error names the least that would do", "[svm]", cpu, gpu) {
   const auto [kind, features] = GENERATE(table<data_kind, index_t>({{data_kind::uniform, 12},
                                                                     {data_kind::uniform, 90},
-                                                                    {data_kind::sparse, 300},
+                                                                    {data_kind::very_sparse, 300},
                                                                     {data_kind::binary, 50}}));
   const svm::model model = small_model(GENERATE(2, 4), kind, features);
   const dense_matrix<double> rows = random_rows(3001, features, 2, kind);
@@ -172,9 +172,9 @@ TEMPLATE_TEST_CASE("memory follows the non-zeros, not the largest index", "[svm]
     sparse.columns = max_columns;
     return sparse;
   };
-  const dense_matrix<double> rows = random_rows(600, 400, 2, data_kind::sparse);
+  const dense_matrix<double> rows = random_rows(600, 400, 2, data_kind::very_sparse);
   for (const svm::any_kernel& kernel : {svm::any_kernel{svm::rbf{0.2}}, {svm::linear{}}}) {
-    svm::model model = random_model(kernel, random_rows(200, 400, 1, data_kind::sparse), 3);
+    svm::model model = random_model(kernel, random_rows(200, 400, 1, data_kind::very_sparse), 3);
     const std::vector<double> expected = reference_decisions(model, rows);
     model.support_vectors = stretched(to_dense(model.support_vectors));
     CHECK(relative_error(svm::scorer{exec, model}.decision_values(stretched(rows)), expected) <= 1e-12);
@@ -226,7 +226,7 @@ TEMPLATE_TEST_CASE("progress is reported, and can cancel", "[svm]", cpu, gpu) {
 }
 
 TEMPLATE_TEST_CASE("eight threads share a scorer, and get the same bytes", "[svm]", cpu, gpu) {
-  const data_kind kind = GENERATE(data_kind::uniform, data_kind::sparse);
+  const data_kind kind = GENERATE(data_kind::uniform, data_kind::very_sparse);
   const svm::scorer scorer{make_executor<TestType>(), small_model(4, kind, 100)};
   const dense_matrix<double> rows = random_rows(3000, 100, 2, kind);
   const std::vector<double> expected = scorer.decision_values(rows);

@@ -10,7 +10,7 @@
 #endif
 
 #define GPUML_VERSION_MAJOR 0
-#define GPUML_VERSION_MINOR 1
+#define GPUML_VERSION_MINOR 2
 #define GPUML_VERSION_PATCH 0
 
 #define GPUML_ALWAYS_INLINE __attribute__((always_inline))

@@ -29,6 +29,7 @@ struct inputs {
   table raw;
   dense_matrix<float> many_raw;  ///< Enough rows for tiles.
   io::rating_list ratings;
+  csr_matrix<float> few_items;  ///< In the least budget, learning takes a dozen steps an item.
   csr_matrix<double> sparse = to_csr(data.x);
   csr_matrix<double> words = to_csr(text.x);
   svm::model machine = random_model(svm::rbf{0.01}, random_rows(50, 40, 1), 3);
@@ -46,7 +47,8 @@ struct inputs {
         text(random_table({rows, 1000, 0.01, 3})),
         raw(raw_table(index_t{21} * rows, 2)),
         many_raw(to_dense<float>(raw_table(index_t{82} * rows, 2).x)),
-        ratings(with_times(random_ratings(rows, 100, 12 * rows), 30)) {}
+        ratings(with_times(random_ratings(rows, 100, 12 * rows), 30)),
+        few_items(cf::build(cpu{}, random_ratings(rows, std::min(100, rows / 2), 12 * rows)).ratings()) {}
 };
 
 template <class Model>
@@ -163,7 +165,7 @@ job_list<Executor> cf_jobs(const inputs& in) {
        }},
       {"cf::build, learned",
        [&in](exec e, watch report) {
-         return scores_of(cf::neighbours(e, in.lists.ratings(), cf::cosine{},
+         return scores_of(cf::neighbours(e, in.few_items, cf::cosine{},
                                          {.list_size = 6, .ranking = cf::ranking::learned}, {report}));
        }},
       {"cf::recommender",

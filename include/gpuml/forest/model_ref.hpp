@@ -35,10 +35,10 @@ class model_ref {
 
     // The probabilities' bits hold the integer votes at first, so that ties fall as the predictor's do.
     const auto votes = [&] GPUML_INLINE_LAMBDA(int label) { return bit_cast<counter>(probabilities[label]); };
-    const double sum =
-        model_.vote(row, 0, model_.tree_count, 1, [&] GPUML_INLINE_LAMBDA(int label, counter vote) {
-          probabilities[label] = bit_cast<double>(votes(label) + vote);
-        });
+    const double sum = model_.vote(detail::single_thread{}, row, 0, model_.tree_count,
+                                   [&] GPUML_INLINE_LAMBDA(int label, counter vote) {
+                                     probabilities[label] = bit_cast<double>(votes(label) + vote);
+                                   });
     if (model_.classes == 0) return model_.value_of(sum);
     return model_.label_of(detail::single_thread{}, votes,
                            [&] GPUML_INLINE_LAMBDA(int label, double part) { probabilities[label] = part; });

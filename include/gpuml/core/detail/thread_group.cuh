@@ -79,6 +79,7 @@ struct lane_group : atomic_updates {
         mask(whole_warp >> (warp_size - lanes) << (static_cast<int>(threadIdx.x) % warp_size - lane)) {}
 
   GPUML_DEVICE void sync() const { __syncwarp(mask); }
+  [[nodiscard]] GPUML_DEVICE bool any(bool flag) const { return __any_sync(mask, flag) != 0; }
 
   template <class T>
   GPUML_DEVICE T sum(T value) const {

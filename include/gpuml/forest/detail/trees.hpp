@@ -5,7 +5,9 @@
 #pragma once
 
 #include <gpuml/core/detail/host_array.hpp>
+#include <gpuml/core/detail/thread_group.hpp>
 #include <gpuml/forest/detail/branch.hpp>
+#include <gpuml/forest/detail/tuning.hpp>
 
 #include <vector>
 
@@ -27,20 +29,26 @@ struct tree_view {
   const share* shares;
   int misalignment;
 
-  /// The leaf of a row, which has `may_hold(feature)`, a quick test for a non-zero, and `value(feature)`.
+  /// The leaf of a row, which has `value(feature)`, and if it is sparse is a `filtered_row`.
   template <class Row>
   [[nodiscard]] GPUML_INLINE int descend(const Row& row) const {
-    for (int node = 0;;) {
-      int feature = 0;
-      if constexpr (Row::is_sparse) {
-        node = skip_zeros(row, node, feature);
-      } else {
-        feature = features[node];
-      }
-      const branch fork = branches[node];
-      if (feature < 0) return node;
-      node = fork.sends_away(row.value(feature), shares) ? fork.other_child() : node + 1;
+    int node = 0;
+    while (!advance(row, node)) {
     }
+    return node;
+  }
+
+  /// Takes a row a short way down from `node`, and returns whether it has reached its leaf.
+  template <class Row>
+  GPUML_INLINE bool advance(const Row& row, int& node) const {
+    if constexpr (Row::is_sparse) {
+      if (!skip_zeros(row, node)) return false;
+    }
+    const int feature = features[node];
+    const branch fork = branches[node];
+    if (feature < 0) return true;
+    node = fork.sends_away(row.value(feature), shares) ? fork.other_child() : node + 1;
+    return false;
   }
 
   /// Calls `visit(label, part)` for each class of a leaf.
@@ -78,27 +86,30 @@ struct tree_view {
   }
 
  private:
-  /// The first node from `node` on that is a leaf, or whose feature the row may hold.
+  /// Moves on to the next node that is a leaf, or whose feature the row may hold. A GPU returns false rather
+  /// than go far, since the other lanes wait.
   template <class Row>
-  GPUML_INLINE int skip_zeros(const Row& row, int node, int& feature) const {
+  GPUML_INLINE bool skip_zeros(const Row& row, int& node) const {
 #ifdef __CUDA_ARCH__
     // Lanes are in different trees, so each load is a transaction of its own: make it count four times.
-    for (int group = ((node + misalignment) & ~3) - misalignment;; group += 4) {
-      const int4 four = __ldg(reinterpret_cast<const int4*>(features + group));
-      const int each[] = {four.x, four.y, four.z, four.w};
-      int stop = -1;
+    const int passed = (node + misalignment) & 3;
+    unsigned ahead = ~0U << passed;
+    node -= passed;
+    GPUML_UNROLL
+    for (int load = 0; load < tuning::loads_per_skip; ++load, node += 4, ahead = ~0U) {
+      const int4 four = __ldg(reinterpret_cast<const int4*>(features + node));
+      unsigned stops = 0;
       GPUML_UNROLL
-      for (int i = 3; i >= 0; --i) {
-        if ((group + i >= node) & ((each[i] < 0) | row.may_hold(each[i]))) {
-          stop = group + i;
-          feature = each[i];
-        }
-      }
-      if (stop >= 0) return stop;
+      for (const int feature : {four.w, four.z, four.y, four.x})
+        stops = __funnelshift_l(row.mark_of(feature) | feature, stops, 1);
+      if ((stops & ahead) == 0) continue;
+      node += lowest_one(stops & ahead);
+      return true;
     }
+    return false;
 #else
-    while ((feature = features[node]) >= 0 && !row.may_hold(feature)) ++node;
-    return node;
+    while ((row.mark_of(features[node]) | features[node]) >= 0) ++node;
+    return true;
 #endif
   }
 };
@@ -115,6 +126,29 @@ struct trees_view {
     const tree_start start = starts[tree];
     return {features + start.node, branches + start.node, shares + start.share,
             static_cast<int>(start.node % 4)};
+  }
+
+  /// Calls `take(number, tree, leaf)` for this lane's share of trees [first, last), in order.
+  template <class Lanes, class Row, class Take>
+  GPUML_INLINE void for_each_leaf(const Lanes& lanes, const Row& row, index_t first, index_t last,
+                                  const Take& take) const {
+    index_t number = first + lanes.lane;
+    if constexpr (Row::is_sparse && !std::is_same_v<Lanes, single_thread>) {
+      // These paths differ widely in length, so a lane goes on to its next tree without waiting for the rest.
+      tree_view tree = (*this)[lesser(number, last)];
+      for (int node = 0; lanes.any(number < last);) {
+        if (number >= last || !tree.advance(row, node)) continue;
+        take(number, tree, node);
+        number += lanes.size;
+        tree = (*this)[lesser(number, last)];
+        node = 0;
+      }
+    } else {
+      for (; number < last; number += lanes.size) {
+        const tree_view tree = (*this)[number];
+        take(number, tree, tree.descend(row));
+      }
+    }
   }
 };
 

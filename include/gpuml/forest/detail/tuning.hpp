@@ -98,6 +98,9 @@ inline constexpr index_t least_tiled_rows = 16384;
 inline constexpr int tile_threads = 512;
 inline constexpr int least_tile_rows = 64;
 inline constexpr int top_depth = 8;
+/// A lane passes up to so many groups of four nodes whose features a sparse row lacks, before the lanes that
+/// have found one go on (forest/predict).
+inline constexpr int loads_per_skip = 8;
 /// A CPU takes a chunk through as many trees at a time as stay in its cache.
 inline constexpr index_t cpu_cached_nodes = 65536;
 

@@ -7,46 +7,54 @@
 
 namespace gpuml::forest::detail {
 
-/// A split on a number, or a leaf of one class. Any other node is all zeros, and must be read from the model.
+/// A split on a number, or a leaf of one class. Any other node only says that it must be read from the model.
 struct alignas(8) compact_node {
-  static constexpr unsigned child_bits = 22;
-  static constexpr unsigned feature_bits = 9;
-  static constexpr std::uint32_t child_mask = (1U << child_bits) - 1;
-  static constexpr std::uint32_t pure_leaf = branch::missing_goes_away;
+  static constexpr unsigned feature_shift = 23;
+  static constexpr std::uint32_t missing_goes_away = 1U << 22U;
+  static constexpr std::uint32_t distance_mask = missing_goes_away - 1;
+  // What `rest` is without a distance. Each names feature 0, which can always be read.
+  static constexpr std::uint32_t other_split = 0;
+  static constexpr std::uint32_t leaf = missing_goes_away;
+  /// As a leaf's word.
+  static constexpr std::uint32_t no_one_class = ~0U;
 
   std::uint32_t word;  ///< As in its `branch`.
-  std::uint32_t rest;  ///< From the top: where missing values go, the feature, and the other child.
+  std::uint32_t
+      rest;  ///< From the top: the feature, where missing values go, and how far the other child is.
 
-  GPUML_INLINE static compact_node of(int feature, branch fork, bool leaves_hold_values) {
-    if (feature == -1 && !leaves_hold_values) return {fork.word, pure_leaf};
-    const auto link = static_cast<std::uint32_t>(fork.link);
-    const bool fits = static_cast<unsigned>(feature) >> feature_bits == 0 &&
-                      (link & ~branch::missing_goes_away) <= child_mask;
-    return fits ? compact_node{fork.word, link | static_cast<unsigned>(feature) << child_bits}
-                : compact_node{};
+  /// `node` counts from its tree's root.
+  GPUML_INLINE static compact_node of(int node, int feature, branch fork, bool leaves_hold_values) {
+    if (feature < 0) return {feature == -1 && !leaves_hold_values ? fork.word : no_one_class, leaf};
+    const auto distance = static_cast<std::uint32_t>(fork.other_child() - node);
+    if (fork.is_by_level() || feature >= 1 << (32 - feature_shift) || distance > distance_mask)
+      return {0, other_split};
+    return {fork.word, static_cast<unsigned>(feature) << feature_shift |
+                           (fork.sends_missing_away() ? missing_goes_away : 0) | distance};
   }
 
-  [[nodiscard]] GPUML_INLINE bool is_split() const { return (rest & child_mask) != 0; }
-  [[nodiscard]] GPUML_INLINE int feature() const { return static_cast<int>(rest << 1U >> (child_bits + 1)); }
+  [[nodiscard]] GPUML_INLINE bool is_split() const { return (rest & distance_mask) != 0; }
+  [[nodiscard]] GPUML_INLINE unsigned feature() const { return rest >> feature_shift; }
 
-  [[nodiscard]] GPUML_INLINE int child_of(int node, float value) const {
-    const bool goes_away = is_missing(value) ? rest >= branch::missing_goes_away
-                                             : takes_other_child(value, bit_cast<float>(word));
-    return goes_away ? static_cast<int>(rest & child_mask) : node + 1;
+  /// 0 unless `is_split`.
+  template <bool HasMissing>
+  [[nodiscard]] GPUML_INLINE unsigned distance_to_child(float value) const {
+    bool goes_away = takes_other_child(value, bit_cast<float>(word));
+    if (HasMissing && is_missing(value)) goes_away = (rest & missing_goes_away) != 0;
+    return lesser(rest & distance_mask, goes_away ? distance_mask : 1);
   }
 };
 
 /// One for each node. `model` points to the host's arrays.
 inline host_array<compact_node> compact_nodes_of(thread_pool& threads, const resident_forest& model) {
-  constexpr index_t grain = 1 << 16;
   host_array<compact_node> nodes{model.trees.starts[model.tree_count].node};
-  threads.run(ceil_div(nodes.size(), grain), [&](index_t task) {
-    optimised([model, to = nodes.data(), first = task * grain,
-               last = lesser(nodes.size(), (task + 1) * grain)] GPUML_INLINE_LAMBDA() {
-      for (index_t i = first; i < last; ++i)
-        to[i] =
-            compact_node::of(model.trees.features[i], model.trees.branches[i], model.leaves_hold_values());
-    });
+  threads.run(model.tree_count, [&](index_t number) {
+    const tree_start* start = model.trees.starts + number;
+    optimised([tree = model.trees[number], to = nodes.data() + start->node,
+               count = static_cast<int>(start[1].node - start->node), values = model.leaves_hold_values()]
+              GPUML_INLINE_LAMBDA() {
+                for (int i = 0; i < count; ++i)
+                  to[i] = compact_node::of(i, tree.features[i], tree.branches[i], values);
+              });
   });
   return nodes;
 }

@@ -14,8 +14,10 @@ struct filtered_row {
   Row row;
   const std::uint32_t* words;
 
-  [[nodiscard]] GPUML_INLINE bool may_hold(int feature) const {
-    return has_bit(words, static_cast<unsigned>(feature) % bits);
+  /// Negative if the row may hold the feature, so that one test finds those nodes and leaves alike.
+  [[nodiscard]] GPUML_INLINE int mark_of(int feature) const {
+    const unsigned place = static_cast<unsigned>(feature) % bits;
+    return static_cast<int>(words[place / 32] << place % 32);
   }
   [[nodiscard]] GPUML_INLINE float value(int feature) const { return row.value(feature); }
 };
@@ -36,7 +38,7 @@ GPUML_INLINE void with_filter(const Lanes& lanes, const Row& row, const Use& use
     lanes.sync();
     for (int entry = lanes.lane; entry < row.size(); entry += lanes.size) {
       const unsigned place = static_cast<unsigned>(row.feature(entry)) % bits;
-      lanes.set_bits(words + place / 32, 1U << place % 32);
+      lanes.set_bits(words + place / 32, 0x8000'0000U >> place % 32);
     }
     lanes.sync();
     use(filtered_row<Row>{row, words});

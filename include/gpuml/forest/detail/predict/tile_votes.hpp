@@ -79,8 +79,10 @@ struct cast_tile_votes {
       for (int tree = team * abreast; row < rows.rows && tree < trees; tree += teams * abreast) {
         const top_entry* top = stage + tree * shape.top_entries();
         top_entry exits[abreast];
-        has_missing ? descend_tops<true>(top, mine, exits) : descend_tops<false>(top, mine, exits);
-        finish(first + tree, top, mine, exits, cache, sum);
+        int features[abreast] = {};
+        has_missing ? descend<true>(first + tree, top, mine, exits, features)
+                    : descend<false>(first + tree, top, mine, exits, features);
+        count(first + tree, top, exits, features, cache, sum);
       }
       block.sync();
     }
@@ -122,6 +124,18 @@ struct cast_tile_votes {
     block.sync();
   }
 
+  /// Takes the row to its leaves in the trees from `first`. An exit that goes on becomes its leaf's branch,
+  /// and gets the leaf's feature.
+  template <bool HasMissing>
+  GPUML_INLINE void descend(index_t first, const top_entry* top, const float* mine,
+                            top_entry (&exits)[abreast], int (&features)[abreast]) const {
+    descend_tops<HasMissing>(top, mine, exits);
+    bool any = false;
+    GPUML_UNROLL
+    for (const top_entry& exit : exits) any |= exit.second == top_entry::goes_on;
+    if (any) descend_rest<HasMissing>(first, mine, exits, features);
+  }
+
   template <bool HasMissing>
   GPUML_INLINE void descend_tops(const top_entry* top, const float* mine, top_entry (&exits)[abreast]) const {
     int entry[abreast];
@@ -141,11 +155,8 @@ struct cast_tile_votes {
     for (int i = 0; i < abreast; ++i) exits[i] = top[i * shape.top_entries() + entry[i]];
   }
 
-  /// Takes the row on to its leaves in the trees from `first`, and counts them.
-  GPUML_INLINE void finish(index_t first, const top_entry* top, const float* mine,
-                           top_entry (&exits)[abreast], vote_cache& cache, double& sum) const {
-    int features[abreast];
-    descend_rest(first, mine, exits, features);
+  GPUML_INLINE void count(index_t first, const top_entry* top, const top_entry (&exits)[abreast],
+                          const int (&features)[abreast], vote_cache& cache, double& sum) const {
     const auto add = [&] GPUML_INLINE_LAMBDA(int label, counter vote) { cache.add(label, vote); };
     GPUML_UNROLL
     for (int i = 0; i < abreast; ++i) {
@@ -169,59 +180,62 @@ struct cast_tile_votes {
     }
   }
 
-  /// An exit that goes on becomes its leaf's branch, with the leaf's feature. The others' features are 0.
+  /// Integer instructions bound this loop, so all but the usual step is kept out of it.
+  template <bool HasMissing>
   GPUML_INLINE void descend_rest(index_t first, const float* mine, top_entry (&exits)[abreast],
                                  int (&features)[abreast]) const {
-    int node[abreast];
-    const compact_node* tree[abreast];
-    bool goes_on[abreast];
-    bool any = false;
+    // Nodes count from the first tree's root. A tree has under 2^30, so an unsigned holds them.
+    const index_t origin = model.trees.starts[first].node;
+    const compact_node* near = nodes + origin;
+    unsigned at[abreast] = {};
+    compact_node found[abreast];
     GPUML_UNROLL
     for (int i = 0; i < abreast; ++i) {
-      goes_on[i] = exits[i].second == top_entry::goes_on;
-      node[i] = goes_on[i] ? static_cast<int>(exits[i].first) : 0;
-      tree[i] = nodes + (goes_on[i] ? model.trees.starts[first + i].node : 0);
-      features[i] = goes_on[i] ? -1 : 0;
-      any |= goes_on[i];
+      found[i] = {0, compact_node::leaf};
+      if (exits[i].second != top_entry::goes_on) continue;
+      at[i] = static_cast<unsigned>(model.trees.starts[first + i].node - origin) + exits[i].first;
+      found[i] = near[at[i]];
     }
-    while (any) {
-      // The usual step has no branches, and a row that has reached a leaf stays there.
-      compact_node found[abreast];
+    for (;;) {
+      std::uint32_t all = 0;
+      std::uint32_t least = ~0U;
+      GPUML_UNROLL
+      for (const compact_node& each : found) {
+        all |= each.rest;
+        least = lesser(least, each.rest);
+      }
+      if (least != compact_node::other_split && all == compact_node::leaf) break;
+      GPUML_UNROLL
+      for (int i = 0; least == compact_node::other_split && i < abreast; ++i) {
+        if (found[i].rest != compact_node::other_split) continue;
+        at[i] += distance_to_child(first + i, origin + at[i], mine);
+        found[i] = near[at[i]];
+      }
       GPUML_UNROLL
       for (int i = 0; i < abreast; ++i)
-        found[i] = goes_on[i] ? tree[i][node[i]] : compact_node{exits[i].first, compact_node::pure_leaf};
-      bool is_usual = true;
+        at[i] += found[i].template distance_to_child<HasMissing>(mine[found[i].feature() * shape.rows]);
       GPUML_UNROLL
       for (int i = 0; i < abreast; ++i) {
-        const int child = found[i].child_of(node[i], mine[found[i].feature() * shape.rows]);
-        node[i] = found[i].is_split() ? child : node[i];
-        exits[i].first = found[i].word;
-        goes_on[i] = found[i].rest != compact_node::pure_leaf;
-        is_usual &= found[i].rest != 0;
+        if (found[i].is_split()) found[i] = near[at[i]];
       }
-      GPUML_UNROLL
-      for (int i = 0; !is_usual && i < abreast; ++i) {
-        if (found[i].rest == 0)
-          goes_on[i] = take_full_step(model.trees[first + i], mine, node[i], features[i], exits[i]);
-      }
-      any = false;
-      GPUML_UNROLL
-      for (const bool each : goes_on) any |= each;
+    }
+    GPUML_UNROLL
+    for (int i = 0; i < abreast; ++i) {
+      if (exits[i].second != top_entry::goes_on) continue;
+      const bool is_plain = found[i].word != compact_node::no_one_class;
+      features[i] = is_plain ? -1 : model.trees.features[origin + at[i]];
+      exits[i] =
+          is_plain ? top_entry{found[i].word, 0} : bit_cast<top_entry>(model.trees.branches[origin + at[i]]);
     }
   }
 
-  /// Returns whether the node was a split.
-  GPUML_INLINE bool take_full_step(const tree_view& tree, const float* mine, int& node, int& leaf_feature,
-                                   top_entry& exit) const {
-    const branch fork = tree.branches[node];
-    const int feature = tree.features[node];
-    if (feature >= 0) {
-      node = fork.sends_away(mine[feature * shape.rows], tree.shares) ? fork.other_child() : node + 1;
-      return true;
-    }
-    leaf_feature = feature;
-    exit = bit_cast<top_entry>(fork);
-    return false;
+  /// By the model's own arrays, in which the split is at `node`.
+  GPUML_INLINE unsigned distance_to_child(index_t tree, index_t node, const float* mine) const {
+    const tree_start start = model.trees.starts[tree];
+    const branch fork = model.trees.branches[node];
+    const bool goes_away =
+        fork.sends_away(mine[model.trees.features[node] * shape.rows], model.trees.shares + start.share);
+    return goes_away ? static_cast<unsigned>(start.node + fork.other_child() - node) : 1;
   }
 };
 

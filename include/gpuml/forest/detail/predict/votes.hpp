@@ -40,24 +40,20 @@ struct resident_forest {
     return classes == 0 || link != link_function::mean;
   }
 
-  /// Takes a row down every `step`-th tree of [first, last). A classifier calls `add(label, vote)`, and a
+  /// Takes a row down this lane's share of trees [first, last). A classifier calls `add(label, vote)`, and a
   /// regressor returns the weighted sum.
-  template <class Row, class Add>
-  [[nodiscard]] GPUML_INLINE double vote(const Row& row, index_t first, index_t last, int step,
+  template <class Lanes, class Row, class Add>
+  [[nodiscard]] GPUML_INLINE double vote(const Lanes& lanes, const Row& row, index_t first, index_t last,
                                          const Add& add) const {
     double sum = 0;
-    for (index_t number = first; number < last; number += step) {
-      const tree_view tree = trees[number];
-      const int leaf = tree.descend(row);
+    const auto count = [&] GPUML_INLINE_LAMBDA(index_t number, const tree_view& tree, int leaf) {
       const double weight = trees.weights[number] * scale;
-      if (leaves_hold_values()) {
-        add_value(number, weight * tree.branches[leaf].value(), sum, add);
-        continue;
-      }
+      if (leaves_hold_values()) return add_value(number, weight * tree.branches[leaf].value(), sum, add);
       tree.for_each_share(leaf, [&] GPUML_INLINE_LAMBDA(int label, float part) {
         add(label, static_cast<index_t>(weight * part));
       });
-    }
+    };
+    trees.for_each_leaf(lanes, row, first, last, count);
     return sum;
   }
 
@@ -137,7 +133,7 @@ struct cast_votes {
     double sum = 0;
     with_filter(lanes, input_row<Layout, Sparse>{rows.row(row, shift)},
                 [&] GPUML_INLINE_LAMBDA(const auto& features) {
-                  sum = model.vote(features, first + lanes.lane, last, lanes.size, add);
+                  sum = model.vote(lanes, features, first, last, add);
                 });
     if (model.classes > 0) return;
     sum = lanes.sum(sum);

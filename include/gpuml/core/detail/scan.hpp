@@ -5,8 +5,8 @@
 
 namespace gpuml::detail {
 
-/// Calls `put(i, the sum of get(j) for j below i)` for each i in [first, last). Returns `start` plus them
-/// all.
+/// Calls `put(i, get(i), the sum of get(j) for j below i)` for each i in [first, last). Returns `start` plus
+/// them all.
 template <int Share = 8, class Block, class T, class Get, class Put>
 GPUML_INLINE T scan_range(const Block& block, index_t first, index_t last, T start, const Get& get,
                           const Put& put) {
@@ -22,7 +22,7 @@ GPUML_INLINE T scan_range(const Block& block, index_t first, index_t last, T sta
     T before = block.scan(total, start);
     GPUML_UNROLL
     for (int i = 0; i < Share; ++i) {
-      if (mine + i < last) put(mine + i, before);
+      if (mine + i < last) put(mine + i, values[i], before);
       before += values[i];
     }
   }

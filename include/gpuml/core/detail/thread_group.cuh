@@ -8,6 +8,13 @@ namespace gpuml::detail {
 
 inline constexpr unsigned whole_warp = 0xffff'ffffU;
 
+/// nvcc does not know that it is small, and would divide it as if it could be negative.
+GPUML_DEVICE int thread_index() {
+  const auto index = static_cast<int>(threadIdx.x);
+  __builtin_assume(index >= 0);
+  return index;
+}
+
 template <class T>
 GPUML_DEVICE T warp_sum(T value) {
   for (int step = warp_size / 2; step > 0; step /= 2) value += __shfl_xor_sync(whole_warp, value, step);
@@ -75,8 +82,8 @@ struct lane_group : atomic_updates {
 
   GPUML_DEVICE explicit lane_group(int lanes)
       : size(lanes),
-        lane(static_cast<int>(threadIdx.x) & (lanes - 1)),
-        mask(whole_warp >> (warp_size - lanes) << (static_cast<int>(threadIdx.x) % warp_size - lane)) {}
+        lane(thread_index() & (lanes - 1)),
+        mask(whole_warp >> (warp_size - lanes) << (thread_index() % warp_size - lane)) {}
 
   GPUML_DEVICE void sync() const { __syncwarp(mask); }
   [[nodiscard]] GPUML_DEVICE bool any(bool flag) const { return __any_sync(mask, flag) != 0; }
@@ -127,7 +134,7 @@ struct lane_group : atomic_updates {
 /// A whole warp in the place of a block. Its reductions and scans also `sync`.
 struct thread_warp : atomic_updates {
   static constexpr int size = warp_size;
-  int lane = static_cast<int>(threadIdx.x) % warp_size;
+  int lane = thread_index() % warp_size;
 
   GPUML_DEVICE static void sync() { __syncwarp(); }
   GPUML_DEVICE static lane_group part(int lanes) { return lane_group{lanes}; }
@@ -170,7 +177,7 @@ struct block_size<0> {
 template <int Threads>
 struct whole_block : block_size<Threads> {
   static constexpr int most_warps = Threads > 0 ? Threads / warp_size : warp_size;
-  int lane = static_cast<int>(threadIdx.x);
+  int lane = thread_index();
 
   GPUML_DEVICE static int first_warp() { return 0; }
   GPUML_DEVICE static void sync() { __syncthreads(); }

@@ -76,7 +76,7 @@ struct core_tile {
   }
 
   GPUML_DEVICE void add_to(int* all, int stride, int first_row, int first_column) const {
-    const int lane = static_cast<int>(threadIdx.x) % warp_size;
+    const int lane = thread_index() % warp_size;
     GPUML_UNROLL
     for (int place = 0; place < groups / 2 * groups * 4; ++place) {
       const int sum = sums[place / 4 / groups][place / 4 % groups][place % 4];
@@ -96,7 +96,7 @@ inline namespace GPUML_ABI {
 template <class Weights>
 GPUML_KERNEL void __launch_bounds__(core_threads, 1)
     core_kernel(const Weights weights, int* sums, int tiles, int runs) {
-  const int warp = static_cast<int>(threadIdx.x) / warp_size;
+  const int warp = thread_index() / warp_size;
   const int run = static_cast<int>(blockIdx.x) / tiles % runs;
   const int plane = static_cast<int>(blockIdx.x) / tiles / runs;
   int row = 0;

@@ -71,7 +71,7 @@ GPUML_DEVICE void add_entries(const Problem& problem, Table& table, const typena
 template <int Planes, int InFlight, class Problem, class Table, class List>
 GPUML_DEVICE void add_long_lists(const Problem& problem, Table& table, const List& list, bool is_long) {
   constexpr int step = InFlight * warp_size;
-  const int lane = static_cast<int>(threadIdx.x) % warp_size;
+  const int lane = thread_index() % warp_size;
   const auto length = static_cast<int>(list.last - list.first);
   for (unsigned waiting = __ballot_sync(whole_warp, is_long); waiting != 0; waiting &= waiting - 1) {
     const int leader = lowest_one(waiting);

@@ -12,10 +12,10 @@ using namespace gpuml::detail;
 struct team_members {
   static constexpr int most_warps = warp_size;
   int size = static_cast<int>(blockDim.x);
-  int lane = static_cast<int>(threadIdx.x);
+  int lane = thread_index();
 
   [[nodiscard]] GPUML_DEVICE int first_warp() const {
-    return (static_cast<int>(threadIdx.x) - lane) / warp_size;
+    return static_cast<int>((threadIdx.x - lane) / warp_size);
   }
 
   GPUML_DEVICE void sync() const {
@@ -45,7 +45,10 @@ struct team_members {
   }
 
   /// The compiler would work out whatever follows from the lane just once, and then have to spill it.
-  GPUML_DEVICE void forget() { asm volatile("" : "+r"(lane), "+r"(size)); }
+  GPUML_DEVICE void forget() {
+    asm volatile("" : "+r"(lane), "+r"(size));
+    __builtin_assume(lane >= 0 && size >= 0);
+  }
 };
 
 using team = warp_run<team_members>;

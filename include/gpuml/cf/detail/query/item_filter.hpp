@@ -55,8 +55,8 @@ struct number_items : filter_job {
     const int total = scan_range(
         block, 0, all.count, 0,
         [&] GPUML_INLINE_LAMBDA(index_t i) { return ranks[all.order[i]] == allowed ? 1 : 0; },
-        [&] GPUML_INLINE_LAMBDA(index_t i, int rank) {
-          if (const int item = all.order[i]; ranks[item] == allowed) order[ranks[item] = rank] = item;
+        [&] GPUML_INLINE_LAMBDA(index_t i, int is_allowed, int rank) {
+          if (const int item = all.order[i]; is_allowed != 0) order[ranks[item] = rank] = item;
         });
     if (block.lane == 0) *count = total;
   }

@@ -73,8 +73,8 @@ struct start_trees {
     const int last = scan_range(
         block, 0, *stopped != 0 ? 0 : rows, first,
         [&] GPUML_INLINE_LAMBDA(index_t row) { return weights[row] != 0 ? 1 : 0; },
-        [&] GPUML_INLINE_LAMBDA(index_t row, int place) {
-          if (weights[row] != 0) growing.rows[place] = static_cast<int>(row);
+        [&] GPUML_INLINE_LAMBDA(index_t row, int is_drawn, int place) {
+          if (is_drawn != 0) growing.rows[place] = static_cast<int>(row);
         });
     if (block.lane != 0) return;
     growing.sizes[tree] = last - first;

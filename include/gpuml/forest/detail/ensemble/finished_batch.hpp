@@ -53,7 +53,8 @@ struct place_paths {
           const int shares = (path.classes > 1 ? path.classes : 0) + (set != nullptr ? set->number + 1 : 0);
           return static_cast<counter>(shares) << 32U | (path.splits + 1U);
         },
-        [&] GPUML_INLINE_LAMBDA(index_t position, counter before) {
+        [&] GPUML_INLINE_LAMBDA(index_t position, counter own, counter before) {
+          if (own == 0) return;
           growing.rows[position] = static_cast<int>(before & 0xffff'ffffU);
           growing.spare_rows[position] = static_cast<int>(before >> 32U);
         });

@@ -30,7 +30,7 @@ GPUML_KERNEL void __launch_bounds__(direct_threads, 4)
   constexpr int span = 4 * direct_threads;
   extern __shared__ __align__(16) double staged_row[];
   __shared__ double values[span];
-  const auto thread = static_cast<int>(threadIdx.x);
+  const int thread = thread_index();
   const lane_group warp{warp_size};
   const lane_group lanes{lanes_per_vector};
 

@@ -90,7 +90,7 @@ struct bit_engine {
   GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row,
                                storage& shared) {
     using counter_type = std::conditional_t<TensorCores, tensor_bit_counter, plain_bit_counter>;
-    const auto thread = static_cast<int>(threadIdx.x);
+    const int thread = thread_index();
     first_row += thread / warp_size * 32 + thread % warp_size / 4;
     const int units = in.format.units;
     const std::uint32_t differences = uses_distance(in.kernel) ? ~0U : 0U;

@@ -26,10 +26,10 @@ struct general_engine {
   GPUML_DEVICE static void fetch(T (&tile)[slab][Count + per_unit], const tile_operand& operand, int units,
                                  const selection& chosen, int first, int first_feature) {
     constexpr int slab_units = slab / per_unit;
-    const int place = static_cast<int>(threadIdx.x) % slab_units;
+    const int place = thread_index() % slab_units;
     if (first_feature / per_unit + place >= units) return;
 #pragma unroll
-    for (int row = static_cast<int>(threadIdx.x) / slab_units; row < Count; row += threads / slab_units) {
+    for (int row = thread_index() / slab_units; row < Count; row += threads / slab_units) {
       const unit* source =
           operand.data + index_t{chosen[first + row]} * units + first_feature / per_unit + place;
       const auto loaded = load_packet<per_unit>(reinterpret_cast<const T*>(source));
@@ -65,7 +65,7 @@ struct general_engine {
   template <class Kernel, class Task>
   GPUML_DEVICE static void run(const tile_inputs<Kernel>& in, const Task& task, int first_row,
                                storage& shared) {
-    const int my_rows = static_cast<int>(threadIdx.x) / shape::lanes * shape::rows;
+    const int my_rows = thread_index() / shape::lanes * shape::rows;
     const int width = in.format.units * per_unit;
     gpu_epilogue<Task, shape> epilogue{task, first_row + my_rows};
     for (int first = 0; first < task.vectors.count; first += vectors) {

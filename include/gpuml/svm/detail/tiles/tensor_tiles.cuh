@@ -44,7 +44,7 @@ struct tensor_engine {
 
   template <class Kernel, class Job>
   GPUML_DEVICE static void run_all(const tile_inputs<Kernel>& in, const Job& job, storage& shared) {
-    const auto thread = static_cast<int>(threadIdx.x);
+    const int thread = thread_index();
     if (thread == threads - 1) shared.barriers.start();
     if constexpr (!is_float) shared.exp2.fill(thread);
     __syncthreads();

@@ -191,7 +191,7 @@ class gpu_set_solver {
   }
 
   GPUML_DEVICE static int place_of(int k) {
-    return (k / run_length * searchers + static_cast<int>(threadIdx.x)) * run_length + k % run_length;
+    return (k / run_length * searchers + thread_index()) * run_length + k % run_length;
   }
 
   /// This thread's part of an array over the set.

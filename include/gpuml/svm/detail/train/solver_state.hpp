@@ -207,7 +207,7 @@ struct solver_state {
     scan_range<4>(
         block, 0, count, index_t{0},
         [&] GPUML_INLINE_LAMBDA(index_t i) { return count_of(change_of(static_cast<int>(i))); },
-        [&] GPUML_INLINE_LAMBDA(index_t i, index_t before) {
+        [&] GPUML_INLINE_LAMBDA(index_t i, index_t /*own*/, index_t before) {
           const double change = change_of(static_cast<int>(i));
           if (change == 0) return;
           const bool up = change > 0;

@@ -101,7 +101,7 @@ struct start_buckets {
     scan_range(
         block, 1, 1 + (index_t{1} << index.bucket_bits), index_t{0},
         [&] GPUML_INLINE_LAMBDA(index_t i) { return index.ends[i]; },
-        [&] GPUML_INLINE_LAMBDA(index_t i, index_t start) { index.ends[i] = start; });
+        [&] GPUML_INLINE_LAMBDA(index_t i, index_t /*length*/, index_t start) { index.ends[i] = start; });
   }
 };
 

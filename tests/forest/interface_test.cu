@@ -1,5 +1,6 @@
 // Odd and bad input to training and prediction, progress, and the predictor's outputs.
 #include "support/forest_reference.hpp"
+#include "support/synthetic_sets.hpp"
 
 #include <gpuml/chunked/resident_matrix.hpp>
 
@@ -177,6 +178,18 @@ TEMPLATE_TEST_CASE("predictions are the trees' mean, from any layout and in any 
   CHECK(results(small, to_csr<float>(test.x)) == found);
   CHECK(results(small, test.x) == found);
   CHECK_THROWS_AS(results(make_executor<TestType>(4_KiB), test.x), budget_error);
+}
+
+TEMPLATE_TEST_CASE("sparse rows pass long runs of zeros as dense ones do", "[forest][sanitize]", cpu, gpu) {
+  const auto exec = make_executor<TestType>();
+  // Fewer trees than a warp has lanes, and more. With so many terms, some share a bit of the filter.
+  const index_t trees = GENERATE(3, 71);
+  const auto data = documents({.rows = 600, .classes = 5, .terms = 20'000});
+  const forest::predictor predictor{exec,
+                                    forest::train(cpu{}, data.x, data.y, {}, forest::bagged{trees}).model};
+  csr_matrix<float> test = documents({.rows = 45, .classes = 5, .terms = 20'000, .seed = 2}).x;
+  test.end_row();
+  CHECK((predictor.probabilities(test) == predictor.probabilities(to_dense<float>(test))));
 }
 
 TEMPLATE_TEST_CASE("the predictor checks its rows and its outputs", "[forest]", cpu, gpu) {

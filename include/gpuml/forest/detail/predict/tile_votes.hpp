@@ -26,6 +26,12 @@ class vote_cache {
     second_ += label == first_label_ ? 0 : vote;
   }
 
+  /// For a model of two classes, which are then never put out of the cache.
+  GPUML_INLINE void add_both(counter first, counter second) {
+    first_ += first;
+    second_ += second;
+  }
+
   GPUML_INLINE void flush() const {
     flush(first_label_, first_);
     flush(second_label_, second_);
@@ -51,6 +57,18 @@ class vote_cache {
   counter second_ = 0;
 };
 
+/// A thread's row in a tile. Both sizes are in bytes, and the stride is a power of two.
+struct tile_row {
+  std::byte* tile;
+  unsigned offset;
+  unsigned stride;
+
+  [[nodiscard]] GPUML_INLINE float& at(unsigned feature_start) const {
+    return *reinterpret_cast<float*>(tile + (feature_start | offset));
+  }
+  GPUML_INLINE float& operator[](unsigned feature) const { return at(feature * stride); }
+};
+
 template <class Layout>
 struct cast_tile_votes {
   static constexpr int abreast = tile_shape::abreast;
@@ -68,7 +86,8 @@ struct cast_tile_votes {
     const int team = block.lane / shape.rows;
     const int teams = block.size / shape.rows;
     const index_t row = tile * shape.rows + block.lane % shape.rows;
-    float* mine = reinterpret_cast<float*>(stage + shape.stage_entries()) + block.lane % shape.rows;
+    const tile_row mine{reinterpret_cast<std::byte*>(stage + shape.stage_entries()),
+                        4U * (block.lane % shape.rows), 4U * shape.rows};
     const bool has_missing = block.any(load_row(lesser(row, rows.rows - 1), team, teams, mine));
 
     vote_cache cache{votes + row * model.votes_per_row()};
@@ -77,12 +96,11 @@ struct cast_tile_votes {
       const auto trees = static_cast<int>(lesser<index_t>(shape.stage_trees, model.tree_count - first));
       load_stage(block, first, trees, stage);
       for (int tree = team * abreast; row < rows.rows && tree < trees; tree += teams * abreast) {
-        const top_entry* top = stage + tree * shape.top_entries();
         top_entry exits[abreast];
         int features[abreast] = {};
-        has_missing ? descend<true>(first + tree, top, mine, exits, features)
-                    : descend<false>(first + tree, top, mine, exits, features);
-        count(first + tree, top, exits, features, cache, sum);
+        has_missing ? descend<true>(first + tree, stage, tree, mine, exits, features)
+                    : descend<false>(first + tree, stage, tree, mine, exits, features);
+        count(first + tree, stage + tree * shape.top_entries(), exits, features, cache, sum);
       }
       block.sync();
     }
@@ -98,12 +116,12 @@ struct cast_tile_votes {
 
  private:
   /// Returns whether a value is missing.
-  GPUML_INLINE bool load_row(index_t row, int first, int step, float* mine) const {
+  GPUML_INLINE bool load_row(index_t row, int first, int step, const tile_row& mine) const {
     const auto reader = rows.row(row);
     bool any = false;
     for (int feature = first; feature < model.feature_count; feature += step) {
       const auto value = static_cast<float>(reader.value(feature));
-      mine[feature * shape.rows] = value;
+      mine[feature] = value;
       any |= is_missing(value);
     }
     return any;
@@ -127,32 +145,43 @@ struct cast_tile_votes {
   /// Takes the row to its leaves in the trees from `first`. An exit that goes on becomes its leaf's branch,
   /// and gets the leaf's feature.
   template <bool HasMissing>
-  GPUML_INLINE void descend(index_t first, const top_entry* top, const float* mine,
+  GPUML_INLINE void descend(index_t first, const top_entry* stage, int first_top, const tile_row& mine,
                             top_entry (&exits)[abreast], int (&features)[abreast]) const {
-    descend_tops<HasMissing>(top, mine, exits);
+    descend_tops<HasMissing>(stage, first_top, mine, exits);
     bool any = false;
     GPUML_UNROLL
     for (const top_entry& exit : exits) any |= exit.second == top_entry::goes_on;
     if (any) descend_rest<HasMissing>(first, mine, exits, features);
   }
 
+  /// Places are bytes into the stage, which spares each step the sums that an index would need.
   template <bool HasMissing>
-  GPUML_INLINE void descend_tops(const top_entry* top, const float* mine, top_entry (&exits)[abreast]) const {
-    int entry[abreast];
+  GPUML_INLINE void descend_tops(const top_entry* stage, int first_top, const tile_row& mine,
+                                 top_entry (&exits)[abreast]) const {
+    constexpr int entry_bytes = sizeof(top_entry);
+    const auto entry_at = [stage] GPUML_INLINE_LAMBDA(int place) {
+      return *reinterpret_cast<const top_entry*>(reinterpret_cast<const std::byte*>(stage) + place);
+    };
+    int origins[abreast];
+    int places[abreast];
     GPUML_UNROLL
-    for (int& each : entry) each = 1;
+    for (int i = 0; i < abreast; ++i) {
+      origins[i] = (first_top + i) * shape.top_entries() * entry_bytes;
+      places[i] = origins[i] + entry_bytes;
+    }
+    GPUML_ROLLED
     for (int level = 0; level < shape.depth; ++level) {
       GPUML_UNROLL
       for (int i = 0; i < abreast; ++i) {
-        const top_entry test = top[i * shape.top_entries() + entry[i]];
-        const float value = mine[test.second & ~top_entry::missing_goes_above];
+        const top_entry test = entry_at(places[i]);
+        const float value = mine.at(test.second & ~top_entry::missing_goes_above);
         bool above = value > bit_cast<float>(test.first);
         if constexpr (HasMissing) above |= is_missing(value) & (test.second >= top_entry::missing_goes_above);
-        entry[i] = 2 * entry[i] + (above ? 1 : 0);
+        places[i] = 2 * places[i] - (above ? origins[i] - entry_bytes : origins[i]);
       }
     }
     GPUML_UNROLL
-    for (int i = 0; i < abreast; ++i) exits[i] = top[i * shape.top_entries() + entry[i]];
+    for (int i = 0; i < abreast; ++i) exits[i] = entry_at(places[i]);
   }
 
   GPUML_INLINE void count(index_t first, const top_entry* top, const top_entry (&exits)[abreast],
@@ -162,19 +191,18 @@ struct cast_tile_votes {
     for (int i = 0; i < abreast; ++i) {
       if (first + i >= model.tree_count) break;
       const auto weight = bit_cast<double>(top[i * shape.top_entries()]);
-      const auto add_part = [&]
-          GPUML_INLINE_LAMBDA(int label, float part) { add(label, static_cast<index_t>(weight * part)); };
+      const auto vote_for = [&]
+          GPUML_INLINE_LAMBDA(float part) { return static_cast<index_t>(weight * part); };
       if (model.leaves_hold_values()) {
         model.add_value(first + i, weight * bit_cast<double>(exits[i]), sum, add);
       } else if (features[i] == 0) {
-        add_part(0, bit_cast<float>(exits[i].first));
-        add_part(1, bit_cast<float>(exits[i].second));
+        cache.add_both(vote_for(bit_cast<float>(exits[i].first)), vote_for(bit_cast<float>(exits[i].second)));
       } else {
         const auto leaf = bit_cast<branch>(exits[i]);
         const share* shares = features[i] < -1 ? model.trees[first + i].shares + leaf.link : nullptr;
         for (int k = 0; k < -features[i]; ++k) {
           const share each = shares != nullptr ? shares[k] : share{leaf.label(), 1};
-          add_part(each.label, each.part);
+          add(each.label, vote_for(each.part));
         }
       }
     }
@@ -182,7 +210,7 @@ struct cast_tile_votes {
 
   /// Integer instructions bound this loop, so all but the usual step is kept out of it.
   template <bool HasMissing>
-  GPUML_INLINE void descend_rest(index_t first, const float* mine, top_entry (&exits)[abreast],
+  GPUML_INLINE void descend_rest(index_t first, const tile_row& mine, top_entry (&exits)[abreast],
                                  int (&features)[abreast]) const {
     // Nodes count from the first tree's root. A tree has under 2^30, so an unsigned holds them.
     const index_t origin = model.trees.starts[first].node;
@@ -213,7 +241,7 @@ struct cast_tile_votes {
       }
       GPUML_UNROLL
       for (int i = 0; i < abreast; ++i)
-        at[i] += found[i].template distance_to_child<HasMissing>(mine[found[i].feature() * shape.rows]);
+        at[i] += found[i].template distance_to_child<HasMissing>(mine[found[i].feature()]);
       GPUML_UNROLL
       for (int i = 0; i < abreast; ++i) {
         if (found[i].is_split()) found[i] = near[at[i]];
@@ -230,11 +258,11 @@ struct cast_tile_votes {
   }
 
   /// By the model's own arrays, in which the split is at `node`.
-  GPUML_INLINE unsigned distance_to_child(index_t tree, index_t node, const float* mine) const {
+  GPUML_INLINE unsigned distance_to_child(index_t tree, index_t node, const tile_row& mine) const {
     const tree_start start = model.trees.starts[tree];
     const branch fork = model.trees.branches[node];
     const bool goes_away =
-        fork.sends_away(mine[model.trees.features[node] * shape.rows], model.trees.shares + start.share);
+        fork.sends_away(mine[model.trees.features[node]], model.trees.shares + start.share);
     return goes_away ? static_cast<unsigned>(start.node + fork.other_child() - node) : 1;
   }
 };

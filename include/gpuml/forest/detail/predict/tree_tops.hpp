@@ -15,7 +15,7 @@ struct alignas(8) top_entry {
   static constexpr std::uint32_t goes_on = ~0U;  ///< As the second word of a double or a float, it is NaN.
 
   std::uint32_t first;   ///< A threshold, or the node.
-  std::uint32_t second;  ///< Where the feature starts in a tile.
+  std::uint32_t second;  ///< The byte at which the feature starts in a tile.
 };
 
 /// A block takes a tile of rows through a stage of tops at a time, with both in shared memory.
@@ -81,7 +81,7 @@ class top_writer {
       below = away_is_above ? node + 1 : fork.other_child();
       above = away_is_above ? fork.other_child() : node + 1;
       top_[entry] = {fork.word,
-                     static_cast<std::uint32_t>(tree_.features[node] * shape_.rows) |
+                     static_cast<std::uint32_t>(4 * tree_.features[node] * shape_.rows) |
                          (fork.sends_missing_away() == away_is_above ? top_entry::missing_goes_above : 0)};
     }
     write(2 * entry, below);

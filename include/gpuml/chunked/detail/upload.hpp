@@ -3,6 +3,7 @@
 #pragma once
 
 #include <gpuml/chunked/detail/cpu_pipeline.hpp>
+#include <gpuml/core/detail/page_faults.hpp>
 
 #include <span>
 
@@ -49,18 +50,6 @@ void upload_array(const Executor& executor, pipeline<Executor>& bus, T* resident
                   index_t count) {
   const index_t whole[] = {0, count};
   upload_runs(executor, bus, resident, whole, [host](index_t /*run*/) { return host; });
-}
-
-/// Has all threads take the page faults of a download's target, where its small pieces would keep few busy.
-/// The content is lost.
-template <class T>
-void touch_pages(thread_pool& threads, T* values, index_t count) {
-  constexpr index_t huge_page = 2_MiB;
-  const auto before = static_cast<index_t>(-reinterpret_cast<std::uintptr_t>(values) % huge_page);
-  threads.run(greater<index_t>(count * index_t{sizeof(T)} - before, 0) / huge_page, [&](index_t page) {
-    std::byte* first = reinterpret_cast<std::byte*>(values) + before + page * huge_page;
-    for (index_t i = 0; i < huge_page; i += 4_KiB) first[i] = {};
-  });
 }
 
 /// Waits.

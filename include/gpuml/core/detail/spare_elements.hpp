@@ -1,4 +1,4 @@
-// Sizes large vectors on several threads, since page faults cost more than the zeros.
+// Sizes a large vector while its content is still being read.
 #pragma once
 
 #include <gpuml/core/detail/host_array.hpp>
@@ -8,15 +8,6 @@
 #include <tuple>
 
 namespace gpuml::detail {
-
-template <class T>
-void resize_with(thread_pool& threads, std::vector<T>& values, index_t count) {
-  reserve_large(values, count);
-  constexpr index_t piece = 2_MiB / sizeof(T);
-  threads.run(values.empty() ? count / piece : 0,
-              [&](index_t i) { populate_pages(values.data() + i * piece, 2_MiB); });
-  values.resize(count);
-}
 
 /// A dense matrix's elements, which other threads size ahead of need: one writes the zeros, and a few more
 /// take the page faults before it.

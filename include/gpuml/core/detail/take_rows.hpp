@@ -3,6 +3,7 @@
 
 #include <gpuml/core/detail/cpu_launcher.hpp>
 #include <gpuml/core/detail/gather.hpp>
+#include <gpuml/core/detail/page_faults.hpp>
 #include <gpuml/core/detail/spare_elements.hpp>
 
 namespace gpuml::detail {

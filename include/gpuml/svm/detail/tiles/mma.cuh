@@ -24,11 +24,11 @@ GPUML_DEVICE unsigned shared_address(const void* pointer) {
 }
 
 /// Lanes 8i to 8i + 7 name the rows of an 8 x 8 matrix, and word i of each lane gets its part of that matrix.
-GPUML_DEVICE unit load_matrices(const unit* shared) {
+GPUML_DEVICE unit load_matrices(unsigned address) {
   unit part{};
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
                : "=r"(part.words[0]), "=r"(part.words[1]), "=r"(part.words[2]), "=r"(part.words[3])
-               : "r"(shared_address(shared))
+               : "r"(address)
                : "memory");
   return part;
 }

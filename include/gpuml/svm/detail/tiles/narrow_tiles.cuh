@@ -132,7 +132,7 @@ struct narrow_engine {
         packet<float, 4> dots[] = {start, start};
 #pragma unroll
         for (int step = 0; step < Steps; ++step) {
-          const unit both = load_matrices(from.data[first + lane % 8] + 4 * step + lane / 8);
+          const unit both = load_matrices(shared_address(from.data[first + lane % 8] + 4 * step + lane / 8));
 #pragma unroll
           for (int i = 0; i < 2; ++i) {
             multiply_add(dots[i].values, parts_[i][2 * step + 1], both.words);

@@ -54,23 +54,22 @@ GPUML_DEVICE void multiply_lines(Sums& sums, Ring& ring, int first_row) {
 }
 
 #else
+inline constexpr unsigned unit_bytes = sizeof(unit);
+
 /// One step's operands. A vector's part is loaded where it is used, 16 vectors at a time.
 template <int Parts>
 class step_operands {
  public:
   unit rows[Parts];
 
-  GPUML_DEVICE step_operands(const unit* row_lines, const unit* vector_lines, int place)
-      : vectors_(vector_lines + (lane() % 8 + lane() / 16 * 8) * line_units), place_(place) {
+  /// The addresses are this lane's for the step's first part. Lines are aligned, so XOR moves along one.
+  GPUML_DEVICE step_operands(unsigned row_address, unsigned vector_address) : vectors_(vector_address) {
 #pragma unroll
-    for (int i = 0; i < Parts; ++i)
-      rows[i] = load_matrices(row_lines + lane() % 16 * line_units +
-                              ((place + 2 * i + lane() / 16) ^ swizzle_of(lane())));
+    for (unsigned i = 0; i < Parts; ++i) rows[i] = load_matrices(row_address ^ i * part_bytes);
   }
 
-  [[nodiscard]] GPUML_DEVICE unit vectors(int first, int part) const {
-    return load_matrices(vectors_ + first * line_units +
-                         ((place_ + 2 * part + lane() / 8 % 2) ^ swizzle_of(lane())));
+  [[nodiscard]] GPUML_DEVICE unit vectors(unsigned first, unsigned part) const {
+    return load_matrices((vectors_ ^ part * part_bytes) + first * line_units * unit_bytes);
   }
 
   template <class Sum>
@@ -80,22 +79,35 @@ class step_operands {
   }
 
  private:
-  GPUML_DEVICE static int lane() { return static_cast<int>(threadIdx.x % warp_size); }
+  static constexpr unsigned part_bytes = 2 * unit_bytes;
 
-  const unit* vectors_;
-  int place_;
+  unsigned vectors_;
 };
 
 template <class Sums, class Ring>
 GPUML_DEVICE void multiply_lines(Sums& sums, Ring& ring, int first_row) {
+  constexpr int step_units = 2 * Sums::parts;
+  const int lane = thread_index() % warp_size;
+  const auto offset = [lane](int row, int half) {
+    return (row * line_units + (half ^ swizzle_of(lane))) * unit_bytes;
+  };
+  const unsigned own_row = offset(first_row + lane % 16, lane / 16);
+  const unsigned own_vector = offset(lane % 8 + lane / 16 * 8, lane / 8 % 2);
+  int line = 0;
 #pragma unroll 1
-  for (int line = 0; line < ring.lines.count; ++line, ring.advance()) {
+  do {
+    const unsigned rows = shared_address(ring.rows(line)) + own_row;
+    const unsigned vectors = shared_address(ring.vectors()) + own_vector;
+    const int slot = ring.current().slot;
     ring.await_full();
+    ring.advance();
+    int place = 0;
 #pragma unroll 1
-    for (int place = 0; place < ring.lines.units_in(line); place += 2 * Sums::parts)
-      sums.add_step({ring.rows(line) + first_row * line_units, ring.vectors(), place});
-    ring.release(ring.current().slot);
-  }
+    do {
+      sums.add_step({rows ^ place * unit_bytes, vectors ^ place * unit_bytes});
+    } while (2 * step_units <= line_units && (place += step_units) < ring.lines.units_in(line));
+    ring.release(slot);
+  } while (++line < ring.lines.count);
 }
 #endif
 

@@ -185,8 +185,8 @@ TEMPLATE_TEST_CASE("sparse rows pass long runs of zeros as dense ones do", "[for
   // Fewer trees than a warp has lanes, and more. With so many terms, some share a bit of the filter.
   const index_t trees = GENERATE(3, 71);
   const auto data = documents({.rows = 600, .classes = 5, .terms = 20'000});
-  const forest::predictor predictor{exec,
-                                    forest::train(cpu{}, data.x, data.y, {}, forest::bagged{trees}).model};
+  const forest::predictor predictor{
+      exec, forest::train(cpu{}, data.x, data.classes, {}, forest::bagged{trees}).model};
   csr_matrix<float> test = documents({.rows = 45, .classes = 5, .terms = 20'000, .seed = 2}).x;
   test.end_row();
   CHECK((predictor.probabilities(test) == predictor.probabilities(to_dense<float>(test))));

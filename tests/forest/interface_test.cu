@@ -183,7 +183,7 @@ TEMPLATE_TEST_CASE("predictions are the trees' mean, from any layout and in any 
 TEMPLATE_TEST_CASE("sparse rows pass long runs of zeros as dense ones do", "[forest][sanitize]", cpu, gpu) {
   const auto exec = make_executor<TestType>();
   // Fewer trees than a warp has lanes, and more. With so many terms, some share a bit of the filter.
-  const index_t trees = GENERATE(3, 71);
+  const int trees = GENERATE(3, 71);
   const auto data = documents({.rows = 600, .classes = 5, .terms = 20'000});
   const forest::predictor predictor{
       exec, forest::train(cpu{}, data.x, data.classes, {}, forest::bagged{trees}).model};
